@@ -24,7 +24,7 @@ add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-bitwise-instead-of-logical>)
 
 include(GNUInstallDirs)
 include(cmake/RowkernKernels.cmake)
-rowkern_find_cuda(${ROWKERN_CUDA})
+_rowkern_find_cuda(${ROWKERN_CUDA})
 
 add_subdirectory(src)
 include(cmake/Install.cmake)

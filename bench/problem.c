@@ -28,10 +28,10 @@ workload workload_of(const rk_objective_info *info, int64_t values, int classes)
             work.rows = (values + classes - 1) / classes;
         }
     }
-    if (info->traits & RK_UPPER_BOUNDS) {
+    if (info->traits & RK_TRAIT_UPPER_BOUNDS) {
         work.family = FAMILY_AFT;
         work.rows = values / 4;
-    } else if (info->traits & RK_GROUPS) {
+    } else if (info->traits & RK_TRAIT_GROUPS) {
         work.family = FAMILY_RANKING;
         work.rows = (values / 64 + QUERY_ROWS - 1) / QUERY_ROWS * QUERY_ROWS;
     } else if (named(info, "survival:cox")) {

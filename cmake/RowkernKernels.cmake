@@ -21,7 +21,7 @@ macro(_rowkern_options)
 endmacro()
 
 # Sets ROWKERN_WITH_CUDA, ROWKERN_CUDA_INCLUDE_DIR and ROWKERN_NVCC_FLAGS. `mode` is AUTO, ON or OFF.
-function(rowkern_find_cuda mode)
+function(_rowkern_find_cuda mode)
   set(ROWKERN_WITH_CUDA OFF CACHE INTERNAL "")
   string(TOUPPER "${mode}" mode)
   if(NOT mode MATCHES "^(AUTO|ON|OFF)$")

@@ -15,10 +15,10 @@ enum { RK_FAULT_ALLOCATION = 1, RK_FAULT_COPY = 2, RK_FAULT_LAUNCH = 4, RK_FAULT
 /* A failure to rehearse. Allocations fail with RK_ENOMEM, copies and launches with RK_EDEVICE. */
 typedef struct rk_fault {
     size_t size;
-    int64_t after;       /* how many matching operations succeed first */
     unsigned operations; /* RK_FAULT_ bits */
     int lasting;         /* every later one fails too */
     int fatal;           /* kill the devices (RK_EFATAL); only their operations match */
+    int64_t after;       /* how many matching operations succeed first */
 } rk_fault;
 
 typedef struct rk_context_options {

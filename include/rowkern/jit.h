@@ -32,6 +32,6 @@ RK_API void rk_program_free(rk_program *program);
 /* Names a folder that holds libnvrtc and its builtins, such as one of NVIDIA's pip packages. It is
  * tried after ROWKERN_NVRTC and before the toolkit and the loader's path. It holds for the whole
  * process and replaces an earlier one; NULL forgets it. Nothing is loaded yet. */
-RK_API rk_status rk_set_nvrtc_folder(const char *folder);
+RK_API rk_status rk_nvrtc_set_folder(const char *folder);
 
 #endif

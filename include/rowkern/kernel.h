@@ -109,20 +109,6 @@
 #define RK_CELL(span, row, col) \
     ((span).data[((row) - (span).begin) * (span).row_stride + (col) * (span).col_stride])
 #else
-/* NVRTC has no statement expressions. */
-#ifdef RK_BUILD_CUDA
-#define RK_AFTER(value, ...) \
-    [&] {                    \
-        __VA_ARGS__;         \
-        return value;        \
-    }()
-#else
-#define RK_AFTER(value, ...) \
-    __extension__({          \
-        __VA_ARGS__;         \
-        value;               \
-    })
-#endif
 #define RK_CELL(span, row, col)                                                                  \
     (*RK_AFTER(                                                                                  \
         rk_inside                                                                                \

@@ -27,11 +27,11 @@ typedef struct rk_column {
 /* What the margins are compared with. A vector that the objective has no use for is refused. */
 typedef struct rk_targets {
     size_t size;
-    rk_vector *label;       /* one column, or one for each output under RK_MULTI_TARGET */
-    rk_vector *weight;      /* one for each row (each query under RK_QUERY_WEIGHTS), or NULL */
-    rk_vector *label_upper; /* RK_UPPER_BOUNDS: the upper bounds, `label` being the lower */
-    rk_vector *group;       /* RK_GROUPS: the rows of each query, RK_I32 or RK_I64; NULL: one */
-    /* RK_COLUMNS: each column that the formula declares, in any order, and then a NULL name. */
+    rk_vector *label;       /* one column, or one for each output under RK_TRAIT_MULTI_TARGET */
+    rk_vector *weight;      /* for each row (each query under RK_TRAIT_QUERY_WEIGHTS), or NULL */
+    rk_vector *label_upper; /* the upper bounds, `label` being the lower */
+    rk_vector *group;       /* the rows of each query, RK_I32 or RK_I64; NULL: one query */
+    /* Each column that a formula declares, in any order, and then a NULL name. */
     const rk_column *columns;
 } rk_targets;
 
@@ -59,11 +59,11 @@ RK_API rk_status rk_objective_base_margin(const rk_objective *objective, const r
                                           const rk_run_options *options);
 
 /* Margins to predictions, which have the same shape and may be the same vector. Under
- * RK_PREDICTS_CLASS they have one column instead. */
+ * RK_TRAIT_PREDICTS_CLASS they have one column instead. */
 RK_API rk_status rk_objective_predict(const rk_objective *objective, rk_vector *margin,
                                       rk_vector *prediction, const rk_run_options *options);
 
-/* Predictions to margins that yield them. RK_EINVAL unless the objective is RK_INVERTIBLE. */
+/* Predictions to margins that yield them. RK_EINVAL unless the objective is RK_TRAIT_INVERTIBLE. */
 RK_API rk_status rk_objective_inverse(const rk_objective *objective, rk_vector *prediction,
                                       rk_vector *margin, const rk_run_options *options);
 
@@ -77,7 +77,8 @@ typedef enum rk_parameter_type {
     RK_PARAMETER_LIST /* one real, or several in ascending order: [0.1, 0.9] */
 } rk_parameter_type;
 
-enum { RK_ABOVE_LOW = 1, RK_BELOW_HIGH = 2, RK_NOT_ZERO = 4 };
+/* The bits of `excluded`. */
+enum { RK_EXCLUDE_LOW = 1, RK_EXCLUDE_HIGH = 2, RK_EXCLUDE_ZERO = 4 };
 
 typedef struct rk_parameter_info {
     const char *name;
@@ -89,14 +90,15 @@ typedef struct rk_parameter_info {
     const char *const *choices; /* ends with NULL */
 } rk_parameter_info;
 
+/* The bits of `traits`. */
 enum {
-    RK_MULTI_TARGET = 1,    /* takes a column of labels for each output, and any number of them */
-    RK_UPPER_BOUNDS = 2,    /* needs `label_upper` */
-    RK_GROUPS = 4,          /* takes `group` */
-    RK_QUERY_WEIGHTS = 8,   /* `weight` has one value for each query */
-    RK_INVERTIBLE = 16,     /* rk_objective_inverse works */
-    RK_PREDICTS_CLASS = 32, /* the prediction is the column of the largest margin */
-    RK_COLUMNS = 64         /* needs `columns` */
+    RK_TRAIT_MULTI_TARGET = 1,    /* takes any number of outputs, with a column of labels each */
+    RK_TRAIT_UPPER_BOUNDS = 2,    /* needs `label_upper` */
+    RK_TRAIT_GROUPS = 4,          /* takes `group` */
+    RK_TRAIT_QUERY_WEIGHTS = 8,   /* `weight` has one value for each query */
+    RK_TRAIT_INVERTIBLE = 16,     /* rk_objective_inverse works */
+    RK_TRAIT_PREDICTS_CLASS = 32, /* the prediction is the column of the largest margin */
+    RK_TRAIT_COLUMNS = 64         /* needs `columns` */
 };
 
 typedef struct rk_objective_info {

@@ -51,11 +51,17 @@ RK_API rk_status rk_transform(rk_context *context, const rk_kernel *kernel, rk_r
  * since the last wait. */
 RK_API rk_status rk_wait(rk_context *context);
 
-/* rk_transform with arguments bound by name:
+#ifdef __cplusplus
+#define RK_ARGS_(type, ...) (&static_cast<const type &>(type{__VA_ARGS__}))
+#else
+#define RK_ARGS_(type, ...) (&(type){__VA_ARGS__})
+#endif
+
+/* rk_transform with arguments bound by name. C++ wants them in the order of their declaration.
  *     RK_TRANSFORM(context, axpy, rk_rows(0, n), .a = 2, .x = x, .y = y) */
 #define RK_TRANSFORM(context, kernel, range, ...) \
-    rk_transform(context, &kernel##_kernel, range, &(kernel##_args){__VA_ARGS__}, NULL)
+    rk_transform(context, &kernel##_kernel, range, RK_ARGS_(kernel##_args, __VA_ARGS__), NULL)
 #define RK_TRANSFORM_WITH(context, options, kernel, range, ...) \
-    rk_transform(context, &kernel##_kernel, range, &(kernel##_args){__VA_ARGS__}, options)
+    rk_transform(context, &kernel##_kernel, range, RK_ARGS_(kernel##_args, __VA_ARGS__), options)
 
 #endif

@@ -175,5 +175,5 @@ PyObject *set_nvrtc_folder(PyObject *module, PyObject *args)
     (void)module;
     const char *folder;
     return none_if(PyArg_ParseTuple(args, "y", &folder) &&
-                   WITHOUT_GIL(rk_set_nvrtc_folder(folder)));
+                   WITHOUT_GIL(rk_nvrtc_set_folder(folder)));
 }

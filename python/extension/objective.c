@@ -178,7 +178,7 @@ static PyObject *apply_link(py_objective *self, PyObject *const *args, Py_ssize_
         return NULL;
     const bool inverse = args[3] == Py_True;
     const bool classes =
-        !inverse && (rk_objective_describe(r.objective)->traits & RK_PREDICTS_CLASS);
+        !inverse && (rk_objective_describe(r.objective)->traits & RK_TRAIT_PREDICTS_CLASS);
     r.margin = call_add(&r.call, inverse ? "prediction" : "margin", args[1], REALS, 0);
     r.out[0] = call_add(&r.call, "out", args[2], REALS, OPTIONAL | WRITTEN | IN_PLACE);
     bool ok = call_hold(&r.call, args[0]);

@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import operator
 import os
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 from numpy.typing import DTypeLike
 
@@ -13,7 +14,8 @@ from . import _core, _pools
 from ._vector import HOST, Vector, type_code
 
 
-class Device(NamedTuple):
+@dataclass(frozen=True)
+class Device:
     """One of a context's devices."""
 
     name: str
@@ -21,7 +23,8 @@ class Device(NamedTuple):
     stream: int  #: the stream that orders rowkern's work on it
 
 
-class Counters(NamedTuple):
+@dataclass(frozen=True)
+class Counters:
     """Totals since a context was made."""
 
     to_device_bytes: int
@@ -34,7 +37,8 @@ class Counters(NamedTuple):
     evictions: int
 
 
-class MemoryUsage(NamedTuple):
+@dataclass(frozen=True)
+class MemoryUsage:
     """In bytes. `in_use` is the sum of the last four."""
 
     total: int

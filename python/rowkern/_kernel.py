@@ -5,7 +5,8 @@ from __future__ import annotations
 import numbers
 import struct
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,7 +18,8 @@ _ROLES = ("param", "in", "out", "inout", "sum", "min", "max")
 _FOLDS = _ROLES[4:]
 
 
-class Argument(NamedTuple):
+@dataclass(frozen=True)
+class Argument:
     """One of a kernel's arguments."""
 
     name: str

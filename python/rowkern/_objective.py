@@ -5,7 +5,8 @@ from __future__ import annotations
 import numbers
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,8 @@ from ._host import column_pairs
 _TYPES = ("real", "integer", "boolean", "choice", "list")
 
 
-class Parameter(NamedTuple):
+@dataclass(frozen=True)
+class Parameter:
     """One of an objective's parameters."""
 
     name: str
@@ -28,7 +30,8 @@ class Parameter(NamedTuple):
     choices: tuple[str, ...]
 
 
-class ObjectiveInfo(NamedTuple):
+@dataclass(frozen=True)
+class ObjectiveInfo:
     """What an objective is, and what it takes."""
 
     name: str
@@ -54,13 +57,13 @@ def _parse(text: str, kind: str) -> Any:
 
 
 def _info(description: _core._Description) -> ObjectiveInfo:
-    *texts, given, traits = description
+    title, library, summary, labels, given, traits = description
     parameters = tuple(
         Parameter(name, about, text and _parse(text, _TYPES[code]), _TYPES[code], tuple(choices))
         for name, about, text, code, choices in given
     )
     flags = [bool(traits >> bit & 1) for bit in range(7)]
-    return ObjectiveInfo._make([*texts, parameters, *flags])
+    return ObjectiveInfo(title, library, summary, labels, parameters, *flags)
 
 
 def _spell(name: str, value: Any) -> str:
@@ -194,7 +197,7 @@ class Objective:
         return self._handle.link(context, prediction, out, True)
 
     def __call__(
-        self, first: Any, second: Any, sample_weight: Any = None, group: Any = None
+        self, first: Any, second: Any, /, sample_weight: Any = None, group: Any = None
     ) -> tuple[Any, Any]:
         """`gradient`, as XGBoost and LightGBM call a custom objective.
 

@@ -1,5 +1,7 @@
 """DLPack and the array interfaces, from producers whose memory is on each kind of device."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -42,7 +44,7 @@ def test_arrays_stay_on_their_device(context, producer, name):
     before = context.counters()
     grad, _ = SQUARED.gradient(given, context.zeros(values.shape), context=context)
     after = context.counters()
-    assert after[:5] == before[:5], "something was copied"
+    assert astuple(after)[:5] == astuple(before)[:5], "something was copied"
     if context.devices:
         assert after.launches - before.launches == 1 + (name in CONVERTED)
         assert type(grad) is rk.Vector and grad.offsets[-2:] == (0, len(values))

@@ -2,6 +2,7 @@
 
 import gc
 import os
+from dataclasses import astuple
 from types import SimpleNamespace
 
 import numpy as np
@@ -73,7 +74,7 @@ def test_results_are_of_the_callers_kind_and_nothing_moves(library, dtype):
     before = library.context.counters()
     results = (*SOFTPROB.gradient(margin, label), SOFTPROB.predict(margin))
     after = library.context.counters()
-    assert after.launches > before.launches and after[:5] == before[:5]
+    assert after.launches > before.launches and astuple(after)[:5] == astuple(before)[:5]
     expected = (*SOFTPROB.gradient(MARGIN, LABEL), SOFTPROB.predict(MARGIN))
     for ours, theirs in zip(results, expected, strict=True):
         assert type(ours) is type(margin) and ours.device == margin.device

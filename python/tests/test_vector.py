@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -57,7 +58,7 @@ def test_a_loop_over_vectors_moves_nothing(context):
     out = SQUARED.gradient(margin, label)
     before = context.counters()
     assert SQUARED.gradient(margin, label, out=out)[0] is out[0]
-    assert context.counters()[:5] == before[:5]
+    assert astuple(context.counters())[:5] == astuple(before)[:5]
     assert out[0].context is context
     assert_array_equal(out[0].numpy(), np.full((10, 3), -1))
 

@@ -166,8 +166,8 @@ static void describe_kind(rk_model *model)
         .info = {RK_ROWKERN(model->name), .summary = "a loss that is written as a formula",
                  .labels = model->classes ? "integers from 0 to classes - 1" : "finite numbers",
                  .parameters = model->info_list,
-                 .traits =
-                     (link->inverse ? RK_INVERTIBLE : 0) | (model->columns[0] ? RK_COLUMNS : 0)},
+                 .traits = (link->inverse ? RK_TRAIT_INVERTIBLE : 0) |
+                           (model->columns[0] ? RK_TRAIT_COLUMNS : 0)},
         .release = release,
         .gradient = gradient,
         .loss = mean_loss,

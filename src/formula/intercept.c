@@ -7,7 +7,7 @@
 #include "objectives/objective.h"
 
 /* The label is there to draw the work to where the data is. */
-RK_KERNEL(formula_constant, RK_PER_OUTPUT(at), RK_ROW_LABEL(float), RK_OUT(float, margin))
+RK_KERNEL(rk_formula_constant, RK_PER_OUTPUT(at), RK_ROW_LABEL(float), RK_OUT(float, margin))
 {
     *margin = (float)RK_OUTPUT(at);
 }
@@ -49,8 +49,8 @@ static rk_status set_margins(const search *s)
     rk_per_output at;
     rk_status status = rk_per_output_make(&s->call, trial_values, &at);
     if (status == RK_OK)
-        status = RK_PASS(&s->call, formula_constant, RK_BIND_OUTPUT(at, at), .label = s->call.label,
-                         .margin = s->call.margin);
+        status = RK_PASS(&s->call, rk_formula_constant, RK_BIND_OUTPUT(at, at),
+                         .label = s->call.label, .margin = s->call.margin);
     rk_vector_free(at.each);
     return status;
 }

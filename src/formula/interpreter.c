@@ -104,9 +104,9 @@ static void run_rest(const rk_code *code, const rk_tile *tile, int begin, rk_bre
     }
 }
 
-RK_TILE_FUNCTION(interpreter);
+RK_TILE_FUNCTION(rk_interpreter);
 
-RK_TILE_FUNCTION(interpreter)
+RK_TILE_FUNCTION(rk_interpreter)
 {
     const void *address;
     memcpy((void *)&address, &rk_t->views[0].value, sizeof address);
@@ -120,10 +120,11 @@ RK_TILE_FUNCTION(interpreter)
 }
 
 #ifdef RK_BUILD_DESCRIPTOR
-RK_TILE_PROTOTYPE(interpreter, avx2);
-RK_TILE_PROTOTYPE(interpreter, avx512);
-const rk_tile_function rk_interpreters[RK_LEVELS] = {
-    RK_TILE_NAME(interpreter, baseline), RK_TILE_AVX2(interpreter), RK_TILE_AVX512(interpreter)};
+RK_TILE_PROTOTYPE(rk_interpreter, avx2);
+RK_TILE_PROTOTYPE(rk_interpreter, avx512);
+const rk_tile_function rk_interpreters[RK_LEVELS] = {RK_TILE_NAME(rk_interpreter, baseline),
+                                                     RK_TILE_AVX2(rk_interpreter),
+                                                     RK_TILE_AVX512(rk_interpreter)};
 #endif
 
 #endif

@@ -31,7 +31,7 @@ typedef struct library {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static rk_path given_folder;
 
-rk_status rk_set_nvrtc_folder(const char *folder)
+rk_status rk_nvrtc_set_folder(const char *folder)
 {
     if (folder && strlen(folder) >= sizeof given_folder)
         return rk_fail(RK_EINVAL, "%s: 'folder' is longer than a path may be", __func__);

@@ -64,7 +64,7 @@ static bool has(const rk_call *call, unsigned trait)
 /* Takes the vector that tells the number of outputs. */
 static rk_status take_margins(rk_call *call, const char *name, rk_vector *vector)
 {
-    call->outputs = has(call, RK_MULTI_TARGET) ? ANY : call->objective->outputs;
+    call->outputs = has(call, RK_TRAIT_MULTI_TARGET) ? ANY : call->objective->outputs;
     return take(call, name, vector, &call->outputs);
 }
 
@@ -78,18 +78,19 @@ static rk_status take_targets(rk_call *call, const rk_targets *theirs)
     call->label_upper = targets.label_upper;
     call->group = targets.group;
 
-    RK_TRY(expect(call, "label", call->label, has(call, RK_MULTI_TARGET) ? call->outputs : 1));
-    if (call->weight && !has(call, RK_QUERY_WEIGHTS))
+    RK_TRY(
+        expect(call, "label", call->label, has(call, RK_TRAIT_MULTI_TARGET) ? call->outputs : 1));
+    if (call->weight && !has(call, RK_TRAIT_QUERY_WEIGHTS))
         RK_TRY(expect(call, "weight", call->weight, 1));
-    if (has(call, RK_UPPER_BOUNDS))
+    if (has(call, RK_TRAIT_UPPER_BOUNDS))
         RK_TRY(expect(call, "label_upper", call->label_upper, 1));
     else if (call->label_upper)
         return rk_fail(RK_EINVAL, "%s: takes no 'label_upper'", label);
-    if (call->group && !has(call, RK_GROUPS))
+    if (call->group && !has(call, RK_TRAIT_GROUPS))
         return rk_fail(RK_EINVAL, "%s: takes no 'group'", label);
     call->columns = targets.columns;
     for (const rk_column *column = call->columns; column && column->name; column++) {
-        if (!has(call, RK_COLUMNS))
+        if (!has(call, RK_TRAIT_COLUMNS))
             return rk_fail(RK_EINVAL, "%s: takes no 'columns'", label);
         RK_TRY(expect(call, column->name, column->vector, 1));
     }
@@ -138,7 +139,7 @@ rk_status rk_objective_base_margin(const rk_objective *objective, const rk_targe
     const char *label = call.options.label;
     if (!margins)
         return rk_fail(RK_EINVAL, "%s: 'margins' is NULL", label);
-    if (has(&call, RK_MULTI_TARGET) ? outputs < 1 : outputs != objective->outputs)
+    if (has(&call, RK_TRAIT_MULTI_TARGET) ? outputs < 1 : outputs != objective->outputs)
         return rk_fail(RK_ESHAPE, "%s: 'outputs' is %lld, expected %lld", label, (long long)outputs,
                        (long long)objective->outputs);
     call.outputs = outputs;
@@ -160,8 +161,8 @@ rk_status rk_objective_predict(const rk_objective *objective, rk_vector *margin,
     rk_call call;
     RK_TRY(begin(&call, objective, options));
     RK_TRY(take_margins(&call, "margin", margin));
-    RK_TRY(
-        expect(&call, "prediction", prediction, has(&call, RK_PREDICTS_CLASS) ? 1 : call.outputs));
+    RK_TRY(expect(&call, "prediction", prediction,
+                  has(&call, RK_TRAIT_PREDICTS_CLASS) ? 1 : call.outputs));
     call.from = margin;
     call.to = prediction;
     return objective->kind->link->predict(&call);
@@ -172,7 +173,7 @@ rk_status rk_objective_inverse(const rk_objective *objective, rk_vector *predict
 {
     rk_call call;
     RK_TRY(begin(&call, objective, options));
-    if (!has(&call, RK_INVERTIBLE))
+    if (!has(&call, RK_TRAIT_INVERTIBLE))
         return rk_fail(RK_EINVAL, "%s: its prediction has no inverse", call.options.label);
     RK_TRY(take_margins(&call, "prediction", prediction));
     RK_TRY(expect(&call, "margin", margin, call.outputs));

@@ -100,7 +100,7 @@ int64_t rk_objective_outputs(const rk_objective *objective, int64_t label_width)
     if (!present(objective))
         return 0;
     const rk_objective_info *info = &objective->kind->info;
-    const bool several = info->traits & RK_MULTI_TARGET;
+    const bool several = info->traits & RK_TRAIT_MULTI_TARGET;
     if (label_width == 1 || (several && label_width > 1))
         return several ? label_width : objective->outputs;
     rk_fail(RK_ESHAPE, "%s: 'label' has %lld columns, expected 1%s", info->name,

@@ -220,7 +220,7 @@ static const rk_link ordered_link = {predict, inverse};
 const rk_objective_kind rk_expectile_objectives[] = {
     {.info = {RK_XGBOOST("reg:expectileerror"), .summary = "asymmetric squared error",
               .labels = "finite", .parameters = RK_PARAMETERS(&expectile_alpha),
-              .traits = RK_INVERTIBLE},
+              .traits = RK_TRAIT_INVERTIBLE},
      .gradient = gradient,
      .loss = mean_loss,
      .base_margin = base_margin,

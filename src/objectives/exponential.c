@@ -77,7 +77,7 @@ static const rk_parameter_info variance_power = {.name = "tweedie_variance_power
                                                  .summary =
                                                      "the variance is the mean to this power",
                                                  .fallback = "1.5",
-                                                 .excluded = RK_BELOW_HIGH,
+                                                 .excluded = RK_EXCLUDE_HIGH,
                                                  .low = 1,
                                                  .high = 2};
 
@@ -131,26 +131,27 @@ static rk_status base_margin(const rk_call *call, double *margins)
     return RK_OK;
 }
 
-#define KIND(names, words, its_labels, its_parameters, more, its_variant, its_gradient) \
-    {                                                                                   \
-        .info = {names, .summary = (words), .labels = (its_labels),                     \
-                 .parameters = (its_parameters), .traits = RK_INVERTIBLE | (more)},     \
-        .variant = (its_variant), .gradient = (its_gradient), .loss = mean_loss,        \
-        .base_margin = base_margin, .link = &rk_exp_link                                \
+#define KIND(names, words, its_labels, its_parameters, more, its_variant, its_gradient)   \
+    {                                                                                     \
+        .info = {names, .summary = (words), .labels = (its_labels),                       \
+                 .parameters = (its_parameters), .traits = RK_TRAIT_INVERTIBLE | (more)}, \
+        .variant = (its_variant), .gradient = (its_gradient), .loss = mean_loss,          \
+        .base_margin = base_margin, .link = &rk_exp_link                                  \
     }
 #define NOT_NEGATIVE "finite and not negative"
 
 const rk_objective_kind rk_exponential_objectives[] = {
     KIND(RK_XGBOOST("count:poisson"), "Poisson regression", NOT_NEGATIVE,
-         RK_PARAMETERS(&max_delta_step), RK_MULTI_TARGET, POISSON, poisson_gradient),
+         RK_PARAMETERS(&max_delta_step), RK_TRAIT_MULTI_TARGET, POISSON, poisson_gradient),
     KIND(RK_LIGHTGBM("poisson"), "Poisson regression", NOT_NEGATIVE,
          RK_PARAMETERS(&poisson_max_delta_step), 0, POISSON, poisson_gradient),
     KIND(RK_XGBOOST("reg:gamma"), "gamma regression", "finite and positive",
-         RK_PARAMETERS(&rk_scale_pos_weight), RK_MULTI_TARGET, GAMMA_OF_POSITIVES, gamma_gradient),
+         RK_PARAMETERS(&rk_scale_pos_weight), RK_TRAIT_MULTI_TARGET, GAMMA_OF_POSITIVES,
+         gamma_gradient),
     KIND(RK_LIGHTGBM("gamma"), "gamma regression", NOT_NEGATIVE, RK_NO_PARAMETERS, 0, GAMMA,
          gamma_gradient),
     KIND(RK_XGBOOST("reg:tweedie"), "Tweedie regression", NOT_NEGATIVE,
-         RK_PARAMETERS(&variance_power), RK_MULTI_TARGET, TWEEDIE, tweedie_gradient),
+         RK_PARAMETERS(&variance_power), RK_TRAIT_MULTI_TARGET, TWEEDIE, tweedie_gradient),
     KIND(RK_LIGHTGBM("tweedie"), "Tweedie regression", NOT_NEGATIVE, RK_PARAMETERS(&variance_power),
          0, TWEEDIE, tweedie_gradient),
     {.info.name = NULL}};

@@ -217,7 +217,7 @@ enum { XGBOOST, XGBOOST_RAW, CROSS_ENTROPY, BINARY };
 static const rk_parameter_info sigmoid = {.name = "sigmoid",
                                           .summary = "the slope of the sigmoid",
                                           .fallback = "1",
-                                          .excluded = RK_ABOVE_LOW,
+                                          .excluded = RK_EXCLUDE_LOW,
                                           .high = 1e38};
 
 static const rk_parameter_info is_unbalance = {
@@ -431,7 +431,7 @@ static rk_status exposure_base_margin(const rk_call *call, double *margins)
     {                                                                         \
         .info = {RK_XGBOOST(name), .summary = (words), .labels = "in [0, 1]", \
                  .parameters = RK_PARAMETERS(&rk_scale_pos_weight),           \
-                 .traits = RK_MULTI_TARGET | RK_INVERTIBLE},                  \
+                 .traits = RK_TRAIT_MULTI_TARGET | RK_TRAIT_INVERTIBLE},      \
         .variant = (its_variant), .gradient = gradient, .loss = mean_loss,    \
         .base_margin = xgboost_base_margin, .link = (its_link)                \
     }
@@ -442,7 +442,7 @@ const rk_objective_kind rk_logistic_objectives[] = {
     XGBOOST_KIND("binary:logitraw", "log loss; predicts the margin", XGBOOST_RAW,
                  &rk_identity_link),
     {.info = {RK_LIGHTGBM("cross_entropy"), .summary = "log loss of a proportion",
-              .labels = "in [0, 1]", .parameters = RK_NO_PARAMETERS, .traits = RK_INVERTIBLE},
+              .labels = "in [0, 1]", .parameters = RK_NO_PARAMETERS, .traits = RK_TRAIT_INVERTIBLE},
      .variant = CROSS_ENTROPY,
      .gradient = gradient,
      .loss = mean_loss,
@@ -450,7 +450,7 @@ const rk_objective_kind rk_logistic_objectives[] = {
      .link = &rk_sigmoid_link},
     {.info = {RK_LIGHTGBM("binary"), .summary = "log loss", .labels = "finite; above 0 is positive",
               .parameters = RK_PARAMETERS(&sigmoid, &rk_scale_pos_weight, &is_unbalance),
-              .traits = RK_INVERTIBLE},
+              .traits = RK_TRAIT_INVERTIBLE},
      .variant = BINARY,
      .configure = configure,
      .gradient = gradient,
@@ -461,7 +461,7 @@ const rk_objective_kind rk_logistic_objectives[] = {
               .labels = RK_CLASS_LABELS,
               .parameters =
                   RK_PARAMETERS(&rk_num_class, &sigmoid, &rk_scale_pos_weight, &is_unbalance),
-              .traits = RK_INVERTIBLE},
+              .traits = RK_TRAIT_INVERTIBLE},
      .configure = configure,
      .gradient = rest_gradient,
      .loss = rest_mean_loss,
@@ -469,7 +469,7 @@ const rk_objective_kind rk_logistic_objectives[] = {
      .link = &rk_sigmoid_link},
     {.info = {RK_LIGHTGBM("cross_entropy_lambda"),
               .summary = "log loss with the weight as an exposure; predicts the rate",
-              .labels = "in [0, 1]", .parameters = RK_NO_PARAMETERS, .traits = RK_INVERTIBLE},
+              .labels = "in [0, 1]", .parameters = RK_NO_PARAMETERS, .traits = RK_TRAIT_INVERTIBLE},
      .variant = CROSS_ENTROPY,
      .gradient = exposure_gradient,
      .loss = exposure_mean_loss,

@@ -104,7 +104,7 @@ RK_INLINE double rk_inverse_softplus(double x)
 #include "rowkern/objective.h"
 
 /* One public call, with its vectors' contexts, types and shapes checked. Those of `group`, and of
- * `weight` under RK_QUERY_WEIGHTS, are left to the objective. */
+ * `weight` under RK_TRAIT_QUERY_WEIGHTS, are left to the objective. */
 typedef struct rk_call {
     const rk_objective *objective;
     rk_context *context;
@@ -123,7 +123,8 @@ typedef struct rk_call {
 /* Margins to predictions and back: both read call->from and write call->to. */
 typedef struct rk_link {
     rk_status (*predict)(const rk_call *call);
-    rk_status (*inverse)(const rk_call *call); /* NULL unless the objective is RK_INVERTIBLE */
+    rk_status (*inverse)(
+        const rk_call *call); /* NULL unless the objective is RK_TRAIT_INVERTIBLE */
 } rk_link;
 
 /* The sigmoid takes its slope from the parameter "sigmoid", if there is one. The square is signed,
@@ -172,7 +173,8 @@ struct rk_objective {
     double values[RK_MAX_PARAMETERS];
     double *list; /* the values of the kind's one list */
     char *text;
-    /* The margins' width unless RK_MULTI_TARGET: num_class, else the list's length, else 1. */
+    /* The margins' width unless RK_TRAIT_MULTI_TARGET: num_class, else the list's length, else 1.
+     */
     int64_t outputs;
     /* The kind's own, such as a cache of preparations. Calls may run at once, so whatever changes
      * in it needs a lock. */

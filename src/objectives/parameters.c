@@ -89,9 +89,9 @@ static rk_status refuse(const rk_parameter_info *info, const char *rule, piece v
 
 static bool in_range(const rk_parameter_info *info, double x)
 {
-    return (info->excluded & RK_ABOVE_LOW ? x > info->low : x >= info->low) &&
-           (info->excluded & RK_BELOW_HIGH ? x < info->high : x <= info->high) &&
-           !(info->excluded & RK_NOT_ZERO && x == 0) &&
+    return (info->excluded & RK_EXCLUDE_LOW ? x > info->low : x >= info->low) &&
+           (info->excluded & RK_EXCLUDE_HIGH ? x < info->high : x <= info->high) &&
+           !(info->excluded & RK_EXCLUDE_ZERO && x == 0) &&
            (info->type != RK_PARAMETER_INTEGER || x == floor(x));
 }
 
@@ -108,9 +108,9 @@ static rk_status read_number(const rk_parameter_info *info, piece value, double 
     char rule[128];
     snprintf(rule, sizeof rule, "%s in %c%.9g, %.9g%c%s",
              info->type == RK_PARAMETER_INTEGER ? "an integer" : "a number",
-             info->excluded & RK_ABOVE_LOW ? '(' : '[', info->low, info->high,
-             info->excluded & RK_BELOW_HIGH ? ')' : ']',
-             info->excluded & RK_NOT_ZERO ? " other than 0" : "");
+             info->excluded & RK_EXCLUDE_LOW ? '(' : '[', info->low, info->high,
+             info->excluded & RK_EXCLUDE_HIGH ? ')' : ']',
+             info->excluded & RK_EXCLUDE_ZERO ? " other than 0" : "");
     return refuse(info, rule, value);
 }
 

@@ -79,7 +79,7 @@ enum { ABSOLUTE, RELATIVE, PINBALL, SMOOTH };
 static const rk_parameter_info alpha = {.name = "alpha",
                                         .summary = "the quantile to fit",
                                         .fallback = "0.9",
-                                        .excluded = RK_ABOVE_LOW | RK_BELOW_HIGH,
+                                        .excluded = RK_EXCLUDE_LOW | RK_EXCLUDE_HIGH,
                                         .high = 1};
 
 static const rk_parameter_info quantile_alpha = {.name = "quantile_alpha",
@@ -190,7 +190,7 @@ static const rk_link sorted_link = {sorted, rk_link_copy_back};
 #define KIND(names, words, its_parameters, its_variant, its_gradient, its_link)                 \
     {                                                                                           \
         .info = {names, .summary = (words), .labels = "finite", .parameters = (its_parameters), \
-                 .traits = RK_INVERTIBLE},                                                      \
+                 .traits = RK_TRAIT_INVERTIBLE},                                                \
         .variant = (its_variant), .gradient = (its_gradient), .loss = mean_loss,                \
         .base_margin = base_margin, .link = (its_link)                                          \
     }

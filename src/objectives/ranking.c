@@ -195,7 +195,7 @@ static const rk_parameter_info exp_gain =
 static const rk_parameter_info sigmoid = {.name = "sigmoid",
                                           .summary = "the slope of the logistic function",
                                           .fallback = "1",
-                                          .excluded = RK_ABOVE_LOW,
+                                          .excluded = RK_EXCLUDE_LOW,
                                           .high = 1e38};
 
 /* What the two libraries' parameters come to. */
@@ -213,7 +213,7 @@ static settings settings_of(const rk_objective *objective)
     const int metric = objective->kind->variant;
     return (settings){.metric = metric,
                       .top = (int32_t)rk_min(top, LONGEST_QUERY),
-                      .xgboost = objective->kind->info.traits & RK_QUERY_WEIGHTS,
+                      .xgboost = objective->kind->info.traits & RK_TRAIT_QUERY_WEIGHTS,
                       .exponential =
                           metric == METRIC_NDCG && rk_parameter(objective, exp_gain.name, 1) != 0,
                       .by_pull = rk_parameter(objective, by_pull.name, both) != 0,
@@ -283,7 +283,7 @@ static rk_status mean_query_weight(const rk_call *call, int64_t count, double *m
     const rk_vector_info info = rk_describe(call->weight);
     const char *name = call->options.label;
     *mean = 1;
-    if (!call->weight || !(call->objective->kind->info.traits & RK_QUERY_WEIGHTS))
+    if (!call->weight || !(call->objective->kind->info.traits & RK_TRAIT_QUERY_WEIGHTS))
         return RK_OK;
     if (info.rows != count || info.width != 1)
         return rk_fail(RK_ESHAPE,
@@ -375,7 +375,7 @@ static rk_status gradient(const rk_call *call)
 static rk_call by_rows(const rk_call *call)
 {
     rk_call rows = *call;
-    if (call->objective->kind->info.traits & RK_QUERY_WEIGHTS)
+    if (call->objective->kind->info.traits & RK_TRAIT_QUERY_WEIGHTS)
         rows.weight = NULL;
     return rows;
 }
@@ -404,7 +404,8 @@ static rk_status base_margin(const rk_call *call, double *margins)
 #define RANKING(metric)                                                                       \
     .variant = (metric), .gradient = gradient, .loss = mean_loss, .base_margin = base_margin, \
     .link = &rk_identity_link
-#define XGBOOST_RANKING .library = "xgboost", .traits = RK_GROUPS | RK_QUERY_WEIGHTS | RK_INVERTIBLE
+#define XGBOOST_RANKING \
+    .library = "xgboost", .traits = RK_TRAIT_GROUPS | RK_TRAIT_QUERY_WEIGHTS | RK_TRAIT_INVERTIBLE
 #define XGBOOST_PARAMETERS &pair_method, &pairs_per_sample, &by_pull, &by_distance
 
 const rk_objective_kind rk_ranking_objectives[] = {
@@ -431,7 +432,7 @@ const rk_objective_kind rk_ranking_objectives[] = {
               .summary = "LambdaRank by NDCG, with weights for rows",
               .labels = "integers from 0 to 30",
               .parameters = RK_PARAMETERS(&truncation_level, &by_both, &sigmoid),
-              .traits = RK_GROUPS | RK_INVERTIBLE},
+              .traits = RK_TRAIT_GROUPS | RK_TRAIT_INVERTIBLE},
      RANKING(METRIC_NDCG)},
     {.info = {.name = NULL}}};
 

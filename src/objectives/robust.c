@@ -91,14 +91,14 @@ enum { HUBER, PSEUDO_HUBER, FAIR, ABSOLUTE };
 static const rk_parameter_info huber_slope = {.name = "huber_slope",
                                               .summary = "the slope far from the label",
                                               .fallback = "1",
-                                              .excluded = RK_NOT_ZERO,
+                                              .excluded = RK_EXCLUDE_ZERO,
                                               .low = -FLT_MAX,
                                               .high = FLT_MAX};
 
 #define SLOPE(its_name, its_fallback)                                                              \
     {                                                                                              \
         .name = (its_name), .summary = "the slope far from the label", .fallback = (its_fallback), \
-        .excluded = RK_ABOVE_LOW, .high = FLT_MAX                                                  \
+        .excluded = RK_EXCLUDE_LOW, .high = FLT_MAX                                                \
     }
 
 static const rk_parameter_info alpha = SLOPE("alpha", "0.9"), fair_c = SLOPE("fair_c", "1");
@@ -216,16 +216,17 @@ static rk_status absolute_base_margin(const rk_call *call, double *margins)
 #define KIND(names, words, its_parameters, more, its_variant, its_gradient, its_base_margin)    \
     {                                                                                           \
         .info = {names, .summary = (words), .labels = "finite", .parameters = (its_parameters), \
-                 .traits = RK_INVERTIBLE | (more)},                                             \
+                 .traits = RK_TRAIT_INVERTIBLE | (more)},                                       \
         .variant = (its_variant), .gradient = (its_gradient), .loss = mean_loss,                \
         .base_margin = (its_base_margin), .link = &rk_identity_link                             \
     }
 
 const rk_objective_kind rk_robust_objectives[] = {
     KIND(RK_XGBOOST("reg:pseudohubererror"), "pseudo-Huber loss", RK_PARAMETERS(&huber_slope),
-         RK_MULTI_TARGET, PSEUDO_HUBER, pseudo_huber_gradient, pseudo_huber_base_margin),
+         RK_TRAIT_MULTI_TARGET, PSEUDO_HUBER, pseudo_huber_gradient, pseudo_huber_base_margin),
     KIND(RK_XGBOOST("reg:absoluteerror"), "absolute error, smoothed by the residuals' scale",
-         RK_NO_PARAMETERS, RK_MULTI_TARGET, ABSOLUTE, absolute_gradient, absolute_base_margin),
+         RK_NO_PARAMETERS, RK_TRAIT_MULTI_TARGET, ABSOLUTE, absolute_gradient,
+         absolute_base_margin),
     KIND(RK_LIGHTGBM("huber"), "Huber loss", RK_PARAMETERS(&alpha), 0, HUBER, huber_gradient,
          rk_label_means),
     KIND(RK_LIGHTGBM("fair"), "fair loss", RK_PARAMETERS(&fair_c), 0, FAIR, fair_gradient,

@@ -121,7 +121,7 @@ static rk_status mean_roots(const rk_call *call, double *means)
     rk_vector *roots = rk_scratch_new(call, RK_F32, call->outputs);
     if (!roots)
         return rk_last_status();
-    const bool per_cell = call->objective->kind->info.traits & RK_MULTI_TARGET;
+    const bool per_cell = call->objective->kind->info.traits & RK_TRAIT_MULTI_TARGET;
     rk_status status = RK_PASS(
         call, rk_objective_roots, .margin = call->margin, .label = per_cell ? call->label : NULL,
         .row_label = per_cell ? NULL : call->label, .weight = call->weight, .roots = roots);

@@ -59,7 +59,7 @@ def count_instructions(unit: Path, level: str) -> Iterator[tuple[str, Counts]]:
     listing = objdump("-d", "--no-show-raw-insn", unit)
     for name, body in re.findall(rf"<rk_tile_(\w+)_{level}>:\n((?:.+\n)*)", listing):
         # The formulas' interpreter has its loops in the functions around it.
-        code = re.findall(r":\t(\S+) +(.*)", listing if name == "interpreter" else body)
+        code = re.findall(r":\t(\S+) +(.*)", listing if name == "rk_interpreter" else body)
         wide = [operation for operation, operands in code if REGISTERS[level] in operands]
         packed = sum(bool(PACKED.fullmatch(operation)) for operation in wide)
         scalar = sum(bool(SCALAR.fullmatch(operation)) for operation, _ in code)

@@ -233,7 +233,7 @@ START_TEST(common_links_have_an_inverse)
     ASSERT_OK(rows_predict(objective, (rows){test_context(), 1, 1, &(float){3}, NULL, NULL, NULL},
                            &prediction));
     ASSERT_NEAR(prediction, expected[_i], 1e-6 * expected[_i], "prediction");
-    ck_assert_int_eq(rk_objective_describe(objective)->traits, _i < 3 ? RK_INVERTIBLE : 0);
+    ck_assert_int_eq(rk_objective_describe(objective)->traits, _i < 3 ? RK_TRAIT_INVERTIBLE : 0);
     rk_objective_free(objective);
 }
 END_TEST

@@ -193,14 +193,14 @@ START_TEST(the_given_folder_and_the_driver_choose_it)
     unsetenv("ROWKERN_NVRTC");
     write_script("libnvrtc.so.12", "");
     write_script("libnvrtc.so.13", "");
-    ASSERT_OK(rk_set_nvrtc_folder(own_path(".")));
+    ASSERT_OK(rk_nvrtc_set_folder(own_path(".")));
     ck_assert(strstr(found_for(14), "/./libnvrtc.so.13") &&
               strstr(found_for(12), "/./libnvrtc.so.12"));
     rk_bytes code;
     ASSERT_FAILS(
         rk_compile_kernel(&(rk_source){"", ""}, "k", &(rk_target){.entry = "all"}, false, &code),
         RK_ENOCOMPILER, "no usable NVRTC");
-    ASSERT_OK(rk_set_nvrtc_folder(NULL));
+    ASSERT_OK(rk_nvrtc_set_folder(NULL));
     ck_assert(!strstr(found_for(13), "/./"));
 }
 END_TEST

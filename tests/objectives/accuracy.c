@@ -216,7 +216,7 @@ START_TEST(the_inverse_gives_margins_with_the_same_predictions)
         problem p = draw(ref, *setting, 40, 2, &random, false);
         vectors v = vectors_new(&p, (form){0});
         ASSERT_OK(call_predict(&v));
-        if (problem_has(&p, RK_INVERTIBLE)) {
+        if (problem_has(&p, RK_TRAIT_INVERTIBLE)) {
             double *before = values_of(v.prediction);
             ASSERT_OK(rk_objective_inverse(p.objective, v.prediction, v.prediction, NULL));
             ASSERT_OK(rk_objective_predict(p.objective, v.prediction, v.prediction, NULL));

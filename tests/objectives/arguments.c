@@ -34,11 +34,11 @@ START_TEST(wrong_vectors_are_refused)
     WITH(hess, wider, call_gradient, RK_ESHAPE, "'hess' has 50 columns");
     WITH(hess, v.grad, call_gradient, RK_ESHAPE, "'grad' has", "columns");
     WITH(prediction, wider, call_predict, RK_ESHAPE, "'prediction' has 50 columns");
-    WITH(targets.label_upper, problem_has(&p, RK_UPPER_BOUNDS) ? NULL : v.margin, call_gradient,
-         RK_EINVAL, "'label_upper'");
-    if (!problem_has(&p, RK_GROUPS))
+    WITH(targets.label_upper, problem_has(&p, RK_TRAIT_UPPER_BOUNDS) ? NULL : v.margin,
+         call_gradient, RK_EINVAL, "'label_upper'");
+    if (!problem_has(&p, RK_TRAIT_GROUPS))
         WITH(targets.group, whole, call_gradient, RK_EINVAL, "takes no 'group'");
-    if (!problem_has(&p, RK_MULTI_TARGET)) {
+    if (!problem_has(&p, RK_TRAIT_MULTI_TARGET)) {
         WITH(margin, wider, call_gradient, RK_ESHAPE, "'margin' has 50 columns");
         ck_assert_int_eq(rk_objective_outputs(p.objective, 2), 0);
     }
@@ -99,8 +99,8 @@ START_TEST(the_description_is_what_the_parser_does)
             ASSERT_NOT_MADE(rk_objective_new(info->name, NULL), RK_EINVAL, it->name, "required");
         if (it->type == RK_PARAMETER_BOOLEAN || it->type == RK_PARAMETER_CHOICE)
             continue;
-        check_end(info, it, it->low, it->excluded & RK_ABOVE_LOW, -1);
-        check_end(info, it, it->high, it->excluded & RK_BELOW_HIGH, 1);
+        check_end(info, it, it->low, it->excluded & RK_EXCLUDE_LOW, -1);
+        check_end(info, it, it->high, it->excluded & RK_EXCLUDE_HIGH, 1);
     }
 
     for (const char *const *setting = reference_at(_i)->ordinary; *setting; setting++) {

@@ -40,7 +40,8 @@ static rk_status mean_loss(const rk_call *call, double *loss)
 
 const rk_objective_kind rk_log_cosh_objectives[] = {
     {.info = {RK_ROWKERN("reg:logcosh"), .summary = "log-cosh loss", .labels = "finite",
-              .parameters = RK_PARAMETERS(&scale), .traits = RK_MULTI_TARGET | RK_INVERTIBLE},
+              .parameters = RK_PARAMETERS(&scale),
+              .traits = RK_TRAIT_MULTI_TARGET | RK_TRAIT_INVERTIBLE},
      .gradient = gradient,
      .loss = mean_loss,
      .base_margin = rk_label_means,

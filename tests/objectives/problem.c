@@ -82,7 +82,7 @@ double label_at(const problem *p, int64_t row, int64_t output)
 
 double *weight_of(const problem *p, int64_t row)
 {
-    if (!problem_has(p, RK_QUERY_WEIGHTS))
+    if (!problem_has(p, RK_TRAIT_QUERY_WEIGHTS))
         return &p->weight[row];
     int64_t query = 0;
     while (row >= p->group[query])
@@ -131,7 +131,7 @@ double *values_of(rk_vector *vector)
 
 static int64_t prediction_width(const problem *p)
 {
-    return problem_has(p, RK_PREDICTS_CLASS) ? 1 : p->outputs;
+    return problem_has(p, RK_TRAIT_PREDICTS_CLASS) ? 1 : p->outputs;
 }
 
 vectors vectors_new(const problem *p, form how)
@@ -144,11 +144,11 @@ vectors vectors_new(const problem *p, form how)
     v.prediction = vector_of(how, p->rows, prediction_width(p), NULL);
     v.targets.label = vector_of(how, p->rows, p->targets, p->label);
     if (p->weighted)
-        v.targets.weight =
-            vector_of(how, problem_has(p, RK_QUERY_WEIGHTS) ? p->groups : p->rows, 1, p->weight);
-    if (problem_has(p, RK_UPPER_BOUNDS))
+        v.targets.weight = vector_of(
+            how, problem_has(p, RK_TRAIT_QUERY_WEIGHTS) ? p->groups : p->rows, 1, p->weight);
+    if (problem_has(p, RK_TRAIT_UPPER_BOUNDS))
         v.targets.label_upper = vector_of(how, p->rows, 1, p->upper);
-    if (problem_has(p, RK_GROUPS)) {
+    if (problem_has(p, RK_TRAIT_GROUPS)) {
         v.targets.group = ASSERT_MADE(rk_vector_new(how.context, RK_I64, p->groups, 1, NULL));
         ASSERT_OK(rk_vector_scatter(v.targets.group, 0, p->groups, p->group));
     }

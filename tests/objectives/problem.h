@@ -10,9 +10,9 @@ typedef struct problem {
     const rk_objective_info *info;
     int64_t rows, outputs, targets; /* margins and labels in each row */
     double *margin, *label, *upper;
-    double *weight; /* ones unless `weighted`; for each query under RK_QUERY_WEIGHTS */
+    double *weight; /* ones unless `weighted`; for each query under RK_TRAIT_QUERY_WEIGHTS */
     bool weighted;
-    int64_t *group, groups; /* under RK_GROUPS; there is room for `rows` of them */
+    int64_t *group, groups; /* under RK_TRAIT_GROUPS; there is room for `rows` of them */
 } problem;
 
 problem problem_new(const char *name, const char *parameters, int64_t rows, int64_t targets);

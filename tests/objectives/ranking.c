@@ -59,7 +59,7 @@ START_TEST(the_plain_gradient_is_the_slope)
     problem p = queries(names[_i], plain, (const int64_t[]){11, 1, 5, 0}, 0);
     for (int64_t row = 0; row < p.rows; row++)
         p.margin[row] = (double)(row * 7 % 17) / 4;
-    p.weighted = problem_has(&p, RK_QUERY_WEIGHTS);
+    p.weighted = problem_has(&p, RK_TRAIT_QUERY_WEIGHTS);
     check_against_loss(&p);
     problem_free(&p);
 }

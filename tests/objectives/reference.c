@@ -174,11 +174,12 @@ problem draw(const reference *ref, const char *parameters, int64_t rows, int64_t
              test_random *random, bool extreme)
 {
     problem p = problem_new(ref->name, parameters, rows, 1);
-    if (targets > 1 && problem_has(&p, RK_MULTI_TARGET)) {
+    if (targets > 1 && problem_has(&p, RK_TRAIT_MULTI_TARGET)) {
         problem_free(&p);
         p = problem_new(ref->name, parameters, rows, targets);
     }
-    for (int64_t left = rows; left > 0 && problem_has(&p, RK_GROUPS); left -= p.group[p.groups++])
+    for (int64_t left = rows; left > 0 && problem_has(&p, RK_TRAIT_GROUPS);
+         left -= p.group[p.groups++])
         p.group[p.groups] = 1 + random_below(random, left < 40 ? left : 40);
 
     p.weighted = true;
@@ -221,7 +222,7 @@ real total_weight(const problem *p)
     /* The weights of queries are scaled to a mean of 1, and then the rows count alike. */
     real total = 0;
     for (int64_t i = 0; i < p->rows; i++)
-        total += problem_has(p, RK_QUERY_WEIGHTS) ? 1 : p->weight[i];
+        total += problem_has(p, RK_TRAIT_QUERY_WEIGHTS) ? 1 : p->weight[i];
     return total;
 }
 

@@ -44,7 +44,7 @@ typedef struct reference {
 
     /* Draws a valid label: on a grid of sixteenths, or from anywhere if `extreme`. */
     double (*draw_label)(const problem *p, test_random *random, bool extreme);
-    /* Under RK_UPPER_BOUNDS. It may change the label. */
+    /* Under RK_TRAIT_UPPER_BOUNDS. It may change the label. */
     double (*draw_upper)(double *label, test_random *random, bool extreme);
     /* Finite labels that are not valid; the list ends with NAN, which never is. */
     double bad_labels[5];
@@ -65,7 +65,7 @@ cell *truth(const reference *ref, const problem *p);
 expected true_loss(const problem *p, const cell *cells);
 
 /* Seeded inputs with weights, some of them 0, and with queries where the objective takes them.
- * `targets` counts only under RK_MULTI_TARGET. */
+ * `targets` counts only under RK_TRAIT_MULTI_TARGET. */
 problem draw(const reference *ref, const char *parameters, int64_t rows, int64_t targets,
              test_random *random, bool extreme);
 

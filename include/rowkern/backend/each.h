@@ -12,6 +12,21 @@
 #define RK_JOIN(a, b) RK_JOIN_(a, b)
 #define RK_JOIN_(a, b) a##b
 
+/* Yields `value` after some statements. NVRTC has no statement expressions. */
+#ifdef RK_BUILD_CUDA
+#define RK_AFTER(value, ...) \
+    [&] {                    \
+        __VA_ARGS__;         \
+        return value;        \
+    }()
+#else
+#define RK_AFTER(value, ...) \
+    __extension__({          \
+        __VA_ARGS__;         \
+        value;               \
+    })
+#endif
+
 #define RK_OPTIONAL_(value, role, type, name, extent, flags, fallback) \
     (role, type, name, extent, (flags) | RK_ARG_OPTIONAL, value)
 #define RK_CONVERTED_(role, type, name, extent, flags, fallback) \

@@ -27,9 +27,10 @@ class Data:
     group: Any = None
     columns: Mapping[str, Any] | None = None
 
-    def same_as(self, other: Data) -> bool:
-        """Whether both hold the very same arrays."""
-        return all(getattr(self, f.name) is getattr(other, f.name) for f in fields(self))
+
+def _same(one: Data, other: Data) -> bool:
+    """Whether both hold the very same arrays."""
+    return all(getattr(one, f.name) is getattr(other, f.name) for f in fields(Data))
 
 
 Evals: TypeAlias = Mapping[str, Data | Sequence[Any]] | Sequence[Data | Sequence[Any]] | None
@@ -153,7 +154,7 @@ def problems(
     training, sets = Problem(objective, data, context), {}
     for name, entry in named(evals).items():
         try:
-            problem = training if entry.same_as(data) else Problem(objective, entry, context)
+            problem = training if _same(entry, data) else Problem(objective, entry, context)
             if problem.X.shape[1] != training.X.shape[1]:
                 features = problem.X.shape[1], training.X.shape[1]
                 raise ValueError("'X' has {} features, expected {}".format(*features))

@@ -113,7 +113,7 @@ static void add_query(query *q, real query_weight, cell *cells)
 static void lambdas(const problem *p, cell *cells)
 {
     query q = {.p = p,
-               .xgboost = problem_has(p, RK_QUERY_WEIGHTS),
+               .xgboost = problem_has(p, RK_TRAIT_QUERY_WEIGHTS),
                .map = !strcmp(p->info->name, "rank:map")};
     q.ndcg = !q.map && strcmp(p->info->name, "rank:pairwise") != 0;
     q.exponential = q.ndcg && parameter(p, "ndcg_exp_gain", 1) != 0;
@@ -137,7 +137,7 @@ static double grade(const problem *p, test_random *random, bool extreme)
 {
     if (parameter(p, "ndcg_exp_gain", 1) == 0)
         return count_label(p, random, extreme);
-    const int64_t grades = problem_has(p, RK_QUERY_WEIGHTS) ? 32 : 31;
+    const int64_t grades = problem_has(p, RK_TRAIT_QUERY_WEIGHTS) ? 32 : 31;
     return (double)random_below(random, extreme && random_below(random, 2) ? grades : 5);
 }
 

@@ -42,7 +42,7 @@ static void softmax(const problem *p, cell *cells)
                 exactly(w * (own ? -c[k].q : c[k].p)),
                 exactly(xgboost ? fmaxl(2 * variance, 1e-16L) : variance * classes / (classes - 1)),
                 exactly(own ? -w * c[k].log_p : 0),
-                exactly(problem_has(p, RK_PREDICTS_CLASS) ? best : c[k].p)};
+                exactly(problem_has(p, RK_TRAIT_PREDICTS_CLASS) ? best : c[k].p)};
             cells++;
         }
         free(c);
