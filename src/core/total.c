@@ -107,7 +107,7 @@ void rk_total_deliver(const rk_total *total, const rk_arg *arg, void *result)
     else if (word == UINT64_MAX)
         *(double *)result = NAN;
     else
-        *(double *)result = rk_total_real(key & sign ? key ^ sign : ~key);
+        *(double *)result = rk_math_from_bits(key & sign ? key ^ sign : ~key);
 }
 
 size_t rk_report_size(const rk_kernel *kernel)

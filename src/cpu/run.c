@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/rowset.h"
 #include "core/total.h"
 #include "cpu.h"
 #include "stage.h"
@@ -20,16 +21,11 @@ typedef struct run {
     pthread_mutex_t mutex; /* for the piece's report */
 } run;
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Shares begin at multiples of RK_LANES rows where there are enough, to keep cache lines apart. */
 static int64_t share_begin(int64_t rows, int part, int parts)
 {
     const int64_t unit = rows / parts >= 16 * (int64_t)RK_LANES ? RK_LANES : 1, units = rows / unit;
-    return part == parts ? rows : (units / parts * part + least(part, units % parts)) * unit;
+    return part == parts ? rows : (units / parts * part + rk_least(part, units % parts)) * unit;
 }
 
 static void describe(rk_report *report, const run *r, const rk_stage *stage,
@@ -50,11 +46,11 @@ static void run_tiles(const run *r, rk_stage *stage, int64_t begin, rk_report *r
     const rk_piece *piece = &r->launch->piece;
     stage->tile.step = piece->step;
     for (stage->row = begin; stage->row < stage->end; stage->row += stage->rows) {
-        stage->rows = least(t->tile_rows, stage->end - stage->row);
+        stage->rows = rk_least(t->tile_rows, stage->end - stage->row);
         if (t->layout == RK_LAYOUT_INDEXED)
             stage->tile.first_row = piece->first_row + stage->row * piece->step;
         for (stage->col = 0; stage->col < t->width; stage->col += stage->cols) {
-            stage->cols = least(t->tile_cols, t->width - stage->col);
+            stage->cols = rk_least(t->tile_cols, t->width - stage->col);
             rk_stage_in(stage);
             rk_breach breach;
             if (r->function(&stage->tile, &breach)) {

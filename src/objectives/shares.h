@@ -43,16 +43,9 @@ RK_INLINE float rk_share_part(float margin, float top, float scale)
         total[i] = others[i] + scale[i];                             \
     }
 
-/* The GPU's form is a selection, which would make GCC run the row's step lane by lane. */
-#ifdef __CUDACC__
-#define RK_TOTAL_IS_NUMBER(top, total) (((top) == RK_INFINITY ? 0 : (total)) >= 0)
-#else
-#define RK_TOTAL_IS_NUMBER(top, total) (((total) == (total)) | ((top) == RK_INFINITY))
-#endif
-
 /* Within RK_ROWS. A margin of -inf is a class that cannot occur. */
-#define RK_CHECK_SHARES(top, total)                                                \
-    RK_REQUIRE(RK_TOTAL_IS_NUMBER(top, total), RK_NAN, "margin must be a number"); \
+#define RK_CHECK_SHARES(top, total)                                                               \
+    RK_REQUIRE(((total) == (total)) | ((top) == RK_INFINITY), RK_NAN, "margin must be a number"); \
     RK_REQUIRE(rk_isfinitef((float)(top)), top, "the largest margin of a row must be finite")
 
 /* -(1 - p)^gamma log p, given the log odds z of p. */

@@ -2,6 +2,7 @@
 #ifndef ROWKERN_BACKEND_TOTAL_H
 #define ROWKERN_BACKEND_TOTAL_H
 
+#include "../math/basic.h"
 #include "abi.h"
 
 /* Both sides sum a batch of up to 4,096 values without error by adding and subtracting a power of
@@ -11,34 +12,16 @@
 #define RK_SLICE_LEAST 1e-270
 #define RK_SLICE_MOST 1e270
 
-RK_INLINE uint64_t rk_total_bits(double value)
-{
-    union {
-        double real;
-        uint64_t bits;
-    } both = {value};
-    return both.bits;
-}
-
-RK_INLINE double rk_total_real(uint64_t bits)
-{
-    union {
-        uint64_t bits;
-        double real;
-    } both = {bits};
-    return both.real;
-}
-
 RK_INLINE double rk_slice_pivot(double largest)
 {
-    return rk_total_real(((rk_total_bits(largest) >> 52) + 14) << 52);
+    return rk_math_from_bits(((rk_math_bits(largest) >> 52) + 14) << 52);
 }
 
 /* Returns the word of a total that `value` starts at, and what to add to it and the two after it.
  * Amounts that would fall past the last word are zero. */
 RK_INLINE int rk_total_split(double value, int64_t amounts[3])
 {
-    const uint64_t bits = rk_total_bits(value), fraction = bits & 0xfffffffffffffULL;
+    const uint64_t bits = rk_math_bits(value), fraction = bits & 0xfffffffffffffULL;
     const int exponent = (int)(bits >> 52) & 0x7ff;
     const int64_t sign = bits >> 63 ? -1 : 1;
     if (exponent == 0x7ff) {
@@ -64,7 +47,7 @@ RK_INLINE uint64_t rk_integer_key(int64_t value, bool minimum)
 
 RK_INLINE uint64_t rk_real_key(double value, bool minimum)
 {
-    const uint64_t bits = rk_total_bits(value), key = bits >> 63 ? ~bits : bits | 1ULL << 63;
+    const uint64_t bits = rk_math_bits(value), key = bits >> 63 ? ~bits : bits | 1ULL << 63;
     return bits << 1 > 0x7ffULL << 53 ? ~0ULL : minimum ? ~key : key;
 }
 
