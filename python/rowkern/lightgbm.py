@@ -61,6 +61,11 @@ class Model(model.Model):
         _check_names(X, self.booster.feature_name())
         return self.booster.predict(X, raw_score=True)
 
+    def _importances(self, kind: str | None) -> NDArray[np.float64]:
+        if kind not in (None, "split", "gain"):
+            raise ValueError(f"'importance_type' must be 'split' or 'gain', got {kind!r}")
+        return np.asarray(self.booster.feature_importance(kind or "split"), np.float64)
+
     def _encode(self, seal: str, description: str, suffix: str) -> bytes:
         # LightGBM reads nothing between its parameters and the last line.
         body, last = self.booster.model_to_string().rstrip("\n").rsplit("\n", 1)
@@ -169,6 +174,9 @@ def train(
     The arguments are those of `rowkern.xgboost.train`. Early stopping is LightGBM's: it watches
     every metric of every evaluation set.
     """
+    settings.check_types(params, callbacks, context)
+    if not all(map(callable, callbacks or ())):
+        raise TypeError("each of 'callbacks' must be a function, as LightGBM's are")
     params = _canonical(params)
     objective = settings.resolve(objective, params.get("num_class"))
     if params.get("boosting") in ("rf", "random_forest"):

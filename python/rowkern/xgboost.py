@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xgboost
+from numpy.typing import NDArray
 from xgboost.callback import EarlyStopping, TrainingCallback
 
 from ._boost import model, settings
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from ._boost.estimators import XGBoostClassifier as Classifier
     from ._boost.estimators import XGBoostRegressor as Regressor
 
-__all__ = ["Classifier", "FallbackWarning", "Model", "Regressor", "metric", "train"]
+__all__ = ["Classifier", "FallbackWarning", "Model", "Regressor", "callback", "metric", "train"]
 
 
 def __getattr__(name: str) -> Any:
@@ -37,6 +38,34 @@ def __getattr__(name: str) -> Any:
 def metric(objective: Objective) -> Metric:
     """The loss, as `custom_metric` of `train` and `cv` or `eval_metric` of XGBoost's estimators."""
     return Metric(settings.resolve(objective), "xgboost")
+
+
+class _Substitute(TrainingCallback):  # type: ignore[misc]
+    """Has each round of the booster take its gradients from the objective."""
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective = objective
+
+    def before_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+        # The substitute lasts for one call, so that no copy or pickle of the booster holds it.
+        def update(data: Any, *_: Any, **__: Any) -> None:
+            del model.update
+            model.update(data, epoch, self.objective)
+
+        model.update = update
+        return False
+
+    def after_training(self, model: Any) -> Any:
+        vars(model).pop("update", None)  # another callback has stopped the round
+        return model
+
+    def __repr__(self) -> str:
+        return f"rowkern.xgboost.callback({self.objective!r})"
+
+
+def callback(objective: Objective) -> TrainingCallback:
+    """The objective as one of the `callbacks` of `XGBRanker`, which takes it in no other way."""
+    return _Substitute(settings.resolve(objective))
 
 
 class Model(model.Model):
@@ -62,6 +91,14 @@ class Model(model.Model):
         named = matrix.feature_names is not None
         return self.booster.predict(matrix, output_margin=True, validate_features=named)
 
+    def _importances(self, kind: str | None) -> NDArray[np.float64]:
+        is_linear = loop.configuration(self.booster)["gradient_booster"]["name"] == "gblinear"
+        scores = self.booster.get_score(importance_type=kind or ("weight" if is_linear else "gain"))
+        names = self.booster.feature_names or [f"f{index}" for index in range(self.features)]
+        # Weights of the linear booster have signs, and come in a list for several outputs.
+        values = np.array([np.abs(scores.get(name, 0.0)).sum() for name in names], np.float64)
+        return values / (values.sum() or 1)
+
     def _encode(self, seal: str, description: str, suffix: str) -> bytes:
         booster = self.booster.copy()
         booster.set_attr(rowkern=seal, rowkern_description=description)
@@ -70,7 +107,7 @@ class Model(model.Model):
     @staticmethod
     def _decode(content: bytes) -> tuple[Any, int, str]:
         booster = xgboost.Booster(model_file=bytearray(content))
-        description = booster.attributes()["rowkern_description"]
+        description = booster.attr("rowkern_description") or "null"
         booster.set_attr(rowkern=None, rowkern_description=None)
         outputs = int(loop.configuration(booster)["learner_model_param"]["num_target"])
         return booster, outputs, str(description)
@@ -129,6 +166,7 @@ def train(
     `resident` says whether margins and gradients stay on XGBoost's device, as by default they do on
     a GPU. Where they cannot, a `FallbackWarning` says why. `context` computes the objective.
     """
+    settings.check_types(params, callbacks, context)
     objective = settings.resolve(objective, params.get("num_class"))
     settings.check_rounds(num_boost_round, early_stopping_rounds, evals)
     watchers = list(callbacks or ())

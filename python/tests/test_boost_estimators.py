@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from boosting import halves, library, task
 from sklearn.base import clone
+from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -104,3 +105,18 @@ def test_masked_entries_are_missing(library):
     np.testing.assert_array_equal(found, expected)
     with pytest.raises(ValueError, match="'y' has a missing value in row 5"):
         estimator.fit(data.X, np.ma.masked_array(data.y, np.arange(len(data.y)) == 5))
+
+
+@pytest.mark.parametrize("importance_type", [None, "gain"])
+def test_importances_are_the_librarys(library, importance_type):
+    data = task("plain")
+    X = pd.DataFrame(data.X).add_prefix("x").assign(constant=1.0)
+    options = {"n_estimators": 4, **library.params}
+    options |= {"importance_type": importance_type} if importance_type else {}
+    ours = library.ours.Regressor(**options)
+    assert not hasattr(ours, "feature_importances_")
+    theirs = getattr(library.native, "XGBRegressor", None) or library.native.LGBMRegressor
+    expected = theirs(**options).fit(X, data.y).feature_importances_
+    np.testing.assert_allclose(ours.fit(X, data.y).feature_importances_, expected, 1e-4)
+    chosen = SelectFromModel(ours, max_features=2).fit(X.to_numpy(), data.y).get_support(True)
+    assert set(chosen) == set(np.argsort(expected)[-2:])

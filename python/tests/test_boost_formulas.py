@@ -3,9 +3,11 @@
 import dataclasses
 
 import numpy as np
+import pandas as pd
 import pytest
 from boosting import library, native_data, native_margin, task
 from sklearn.base import clone
+from sklearn.model_selection import cross_validate
 from test_boost_native import native_train
 from test_boost_saved import edit
 
@@ -70,3 +72,15 @@ def test_c_in_a_saved_formula_is_a_mistake_like_any_other(library, tmp_path):
     edit(tmp_path / "model.json", b"sigmoid(m)", b"m; } int f(void) { return 0")
     with pytest.raises(ValueError, match=r"(?s)holds no usable model.*\^"):
         rk.load(tmp_path / "model.json")
+
+
+def test_a_frame_of_columns_follows_the_folds_of_a_search(library):
+    classifier = library.ours.Classifier(COSTLY, n_estimators=3, **library.params)
+    seen, unseen = np.arange(100, len(COST)), np.arange(100)
+    given = {"columns": pd.DataFrame(DATA.columns)}
+    folds = cross_validate(
+        classifier, DATA.X, DATA.y, cv=[(seen, unseen)], params=given, return_estimator=True
+    )
+    expected = classifier.fit(DATA.X[seen], DATA.y[seen], columns={"cost": COST[seen]})
+    found = folds["estimator"][0].predict_proba(DATA.X)
+    np.testing.assert_array_equal(found, expected.predict_proba(DATA.X))

@@ -90,23 +90,66 @@ def test_cv_matches_the_built_in(library):
     np.testing.assert_allclose(found, expected, atol=2e-6)
 
 
-def test_lightgbms_folds_inherit_what_is_attached():
-    library, data = open_library("lightgbm"), task("bounds")
-    objective = rk.objective("survival:aft")
-    matrix = rk.attach(native_data(library, data), label_upper=data.label_upper)
+@pytest.mark.parametrize("kind", ["own bounds", "bounds", "columns"])
+def test_folds_inherit_bounds_and_columns(library, kind):
+    data, objective = task("bounds"), rk.objective("survival:aft")
+    if kind == "columns":
+        data = rk.Data(data.X, data.y, columns={"cost": data.X[:, 0] + 1})
+        objective = rk.loss("cost * (m - y)^2", columns="cost", mode="interpret")
     rows = np.arange(len(data.y))
-    held_out = rows[::3]
-    result = library.native.cv(
-        library.params | {"objective": objective},
-        matrix,
-        3,
-        folds=[(np.delete(rows, held_out), held_out)],
-        feval=library.ours.metric(objective),
-        return_cvbooster=True,
+    seen, unseen = np.delete(rows, rows[::3]), rows[::3]
+
+    def matrix(rows):
+        upper = None if data.label_upper is None else data.label_upper[rows]
+        columns = data.columns and {"cost": data.columns["cost"][rows]}
+        part = rk.Data(data.X[rows], data.y[rows], label_upper=upper, columns=columns)
+        if (kind, library.name) == ("own bounds", "xgboost"):
+            return part, native_data(library, part)
+        bare = native_data(library, rk.Data(part.X, part.y))
+        return part, rk.attach(bare, label_upper=upper, columns=columns)
+
+    def cv(dataset):
+        metric, folds = library.ours.metric(objective), [(seen, unseen)]
+        if library.name == "lightgbm":
+            params = library.params | {"objective": objective}
+            result = library.native.cv(
+                params, dataset, 3, folds=folds, feval=metric, return_cvbooster=True
+            )
+            return result["cvbooster"].boosters[0], result["valid loss-mean"][-1]
+        params = library.params | {"disable_default_eval_metric": True}
+        options = {"obj": objective, "custom_metric": metric, "as_pandas": False}
+        result = library.native.cv(params, dataset, 3, folds=folds, **options)
+        return native_train(library, objective, matrix(seen)[1], 3)[0], result["test-loss-mean"][-1]
+
+    (booster, loss), held_out = cv(matrix(rows)[1]), matrix(unseen)[0]
+    margin = native_margin(library, booster, held_out.X)
+    assert loss == pytest.approx(objective.value(margin, *targets(held_out)), 1e-5)
+    with pytest.raises(ValueError, match="'label_upper' has 443 rows, and the data set has 442"):
+        cv(rk.attach(matrix(rows)[1], label_upper=np.ones(443)))
+
+
+def test_the_librarys_estimators_say_where_bounds_and_columns_go(library):
+    make = getattr(library.native, "XGBRegressor", None) or library.native.LGBMRegressor
+    for objective in (rk.objective("survival:aft"), rk.loss("c * (m - y)^2", columns="c")):
+        with pytest.raises(
+            ValueError, match=r"Regressor .* fit\(X, y, (label_upper|columns)=...\)"
+        ):
+            make(objective=objective, **library.params).fit(task("plain").X, task("plain").y)
+
+
+def test_xgboosts_ranker_takes_an_objective_as_a_callback():
+    library, data = open_library("xgboost"), task("weighted queries")
+    objective = rk.objective("rank:pairwise")
+    common = {"n_estimators": 4, "n_jobs": 1, "max_depth": 3, "base_score": 0}
+    fit = {"group": data.group, "sample_weight": data.weight}
+    custom = library.native.XGBRanker(callbacks=[library.ours.callback(objective)], **common)
+    custom = pickle.loads(pickle.dumps(clone(custom).fit(data.X, data.y, **fit)))
+    twin, default = (
+        library.native.XGBRanker(objective=name, **common).fit(data.X, data.y, **fit)
+        for name in ("rank:pairwise", "rank:ndcg")
     )
-    margin = result["cvbooster"].boosters[0].predict(data.X[held_out])
-    expected = objective.value(margin, data.y[held_out], label_upper=data.label_upper[held_out])
-    assert result["valid loss-mean"][-1] == pytest.approx(expected, 1e-5)
+    np.testing.assert_allclose(custom.predict(data.X), twin.predict(data.X), atol=1e-4)
+    assert not np.allclose(custom.predict(data.X), default.predict(data.X), atol=1e-2)
 
 
 ESTIMATORS = [

@@ -262,3 +262,20 @@ def test_lightgbms_random_forest_is_refused():
 def test_importing_rowkern_imports_no_library():
     code = "import sys, rowkern; print({'xgboost', 'lightgbm', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"params": None},
+        {"params": [("max_depth", 3)]},
+        {"callbacks": print},
+        {"callbacks": [3]},
+        {"context": "cpu"},
+        {"intercept": "mean"},
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(library, wrong):
+    given = {"params": library.params, **vars(task("binary")), "objective": "binary"}
+    with pytest.raises(TypeError, match=repr(*wrong)):
+        library.ours.train(**given | wrong)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from .._host import column_pairs
+from .._host import column_pairs, host_array
 
 if TYPE_CHECKING:
     from .._objective import Objective
@@ -17,25 +18,56 @@ LOSS = "loss"
 
 _ATTACHED = "_rowkern_targets"
 _DataSet = TypeVar("_DataSet")
+_Targets: TypeAlias = tuple[Any, Mapping[str, Any] | None]  # upper bounds and columns
 
 
 def attach(
     dataset: _DataSet, *, label_upper: Any = None, columns: Mapping[str, Any] | None = None
 ) -> _DataSet:
     """Gives an `xgboost.DMatrix` or a `lightgbm.Dataset` the targets it has no field for."""
+    if not is_dataset(dataset):
+        raise TypeError(f"'dataset' must be a DMatrix or a Dataset, got {type(dataset).__name__}")
+    if hasattr(dataset, "slice") and not isinstance(dataset, _Sliced):
+        dataset.__class__ = _with_slices(type(dataset))  # type: ignore[arg-type]
     setattr(dataset, _ATTACHED, (label_upper, columns))
     return dataset
 
 
-def _attached(dataset: Any) -> tuple[Any, Mapping[str, Any] | None]:
-    rows = getattr(dataset, "used_indices", None)
-    if hasattr(dataset, _ATTACHED) or rows is None:
-        return getattr(dataset, _ATTACHED, (None, None))
-    # A fold of lightgbm.cv.
-    upper, columns = _attached(dataset.reference)
+class _Sliced:
+    """For a DMatrix whose slices, such as the folds of `xgboost.cv`, inherit what is attached."""
+
+    def slice(self, rindex: Any, *args: Any, **options: Any) -> Any:
+        part = super().slice(rindex, *args, **options)  # type: ignore[misc]
+        upper, columns = _rows_of(self, rindex)
+        return attach(part, label_upper=upper, columns=columns)
+
+
+@functools.cache
+def _with_slices(kind: type) -> type:
+    return type(kind.__name__, (_Sliced, kind), {})
+
+
+def _rows_of(dataset: Any, rows: Any) -> _Targets:
+    """What is attached, for some of the rows."""
+    count = dataset.num_row() if hasattr(dataset, "num_row") else dataset.num_data()
+
+    def pick(name: str, array: Any) -> Any:
+        values = np.atleast_1d(host_array(array, name, False))
+        if len(values) != count:
+            raise ValueError(f"'{name}' has {len(values)} rows, and the data set has {count}")
+        return values[np.asarray(rows, np.intp)]
+
+    upper, columns = _attached(dataset)
     if columns is not None:
-        columns = {name: np.asarray(column)[rows] for name, column in column_pairs(columns)}
-    return None if upper is None else np.asarray(upper)[rows], columns
+        columns = {name: pick(name, column) for name, column in column_pairs(columns)}
+    return None if upper is None else pick("label_upper", upper), columns
+
+
+def _attached(dataset: Any) -> _Targets:
+    rows = getattr(dataset, "used_indices", None)
+    if rows is not None and not hasattr(dataset, _ATTACHED):  # a fold of lightgbm.cv
+        setattr(dataset, _ATTACHED, _rows_of(dataset.reference, rows))
+    return getattr(dataset, _ATTACHED, (None, None))
 
 
 def _present(array: Any) -> Any:
@@ -72,11 +104,15 @@ def arguments(
         if info.upper_bounds and upper is None and hasattr(second, "get_float_info"):
             upper = _present(second.get_float_info("label_upper_bound"))
             label = label if upper is None else second.get_float_info("label_lower_bound")
-    if info.columns and columns is None:
-        raise ValueError(
-            f"{objective!r} needs columns, and the data set has none. Use rowkern's own train or "
-            "estimators, or rowkern.attach, which xgboost.cv's folds do not inherit"
+    if (info.columns and columns is None) or (info.upper_bounds and upper is None):
+        needed = "columns" if info.columns else "label_upper"
+        advice = (
+            f"the data set has none; use rowkern.attach(dataset, {needed}=...)"
+            if is_dataset(second)
+            else "the library's estimators pass none on; use the Regressor or Classifier of "
+            f"rowkern.xgboost or rowkern.lightgbm, with fit(X, y, {needed}=...)"
         )
+        raise ValueError(f"{objective!r} needs {needed}, and {advice}")
     if np.ndim(label) == 1 and np.ndim(margin) == 2 and len(label) == np.size(margin):
         label = label.reshape(margin.shape)  # XGBoost before 3.4 flattens a matrix of labels
     if weight is not None and group is not None:

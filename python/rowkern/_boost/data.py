@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._arrays import context_for
 from .._context import Context
-from .._host import column_pairs
+from .._host import column_pairs, host_array
 from .._objective import Objective
 from .._vector import Vector
 
@@ -138,7 +138,8 @@ class Problem:
         """One margin for each output: those given, or else the best constant ones."""
         if given is None:
             return self.objective.base_margin(**self.targets)
-        values = np.asarray(given, np.float64).ravel()
+        values = host_array(given if np.ndim(given) else [given], "intercept", False)
+        values = values.astype(np.float64).ravel()
         if values.size not in (1, self.outputs) or not np.isfinite(values).all():
             raise ValueError(f"'intercept' must be 1 or {self.outputs} finite numbers: {given!r}")
         start = np.resize(values, self.outputs)

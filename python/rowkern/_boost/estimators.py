@@ -48,6 +48,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         early_stopping_rounds: int | None = None,
         callbacks: Sequence[Any] | None = None,
         random_state: Any = None,
+        importance_type: str | None = None,
         **params: Any,
     ) -> None:
         self.objective = objective
@@ -55,6 +56,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.early_stopping_rounds = early_stopping_rounds
         self.callbacks = callbacks
         self.random_state = random_state
+        self.importance_type = importance_type
         self._params = params
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -150,6 +152,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """A score for each feature. `importance_type` and its default are the library's."""
+        check_is_fitted(self)
+        return self.model_._importances(self.importance_type)
 
     def _margin(self, X: Any) -> Any:
         check_is_fitted(self)

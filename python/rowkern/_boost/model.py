@@ -11,11 +11,12 @@ import os
 import re
 import secrets
 import shutil
+import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._objective import Objective
 from .data import table
@@ -23,7 +24,11 @@ from .progress import History
 
 FORMAT = 1
 
+#: The most bytes of a description. The widest objective's takes 3 MB.
+_LONGEST = 1 << 23
+
 _BLANK = "0" * 64
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?(?:\{|tree\r?\n)")  # XGBoost's or LightGBM's
 _SEAL = re.compile(rb"rowkern-model (?P<format>\d{1,9})(?: sha256 (?P<digest>[0-9a-f]{64}))?")
 
 
@@ -72,13 +77,19 @@ class Model(abc.ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file for `rowkern.load` and for the library itself, whole or not at all."""
         description = {"objective": self.objective.to_dict(), "intercept": self.intercept.tolist()}
+        text = json.dumps(description)
+        _check_length(text)
         seal = f"rowkern-model {FORMAT} sha256 {_BLANK}"
-        content = self._encode(seal, json.dumps(description), Path(path).suffix)
+        content = self._encode(seal, text, Path(path).suffix)
         sealed = seal.replace(_BLANK, _digest(content))
         _replace(Path(path), content.replace(seal.encode(), sealed.encode(), 1))
 
     @abc.abstractmethod
     def _margin(self, X: Any) -> Any: ...
+
+    @abc.abstractmethod
+    def _importances(self, kind: str | None) -> NDArray[np.float64]:
+        """As the library's own estimators give them for that `importance_type`."""
 
     @abc.abstractmethod
     def _encode(self, seal: str, description: str, suffix: str) -> bytes:
@@ -118,7 +129,10 @@ def _replace(path: Path, content: bytes) -> None:
 
 def _verified(path: Path) -> bytes:
     """The file as it was saved. The libraries' parsers can crash on anything else."""
-    raw = path.read_bytes()
+    with path.open("rb") as file:
+        raw = file.read(16)
+        # A file of another kind may be of any size.
+        raw = raw + file.read() if _OPENING.match(raw) else b""
     # Editors and version control change the ends of a text's lines.
     for content in (raw, raw.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")):
         seal = _SEAL.search(content)
@@ -129,10 +143,37 @@ def _verified(path: Path) -> bytes:
                 f"{path} has the format {int(seal['format'])}, which is newer than the {FORMAT} "
                 "that this rowkern reads; upgrade rowkern"
             )
-        digest = seal["digest"]
+        digest = seal["digest"] if int(seal["format"]) else None
         if digest and digest.decode() == _digest(content.replace(digest, _BLANK.encode(), 1)):
             return content
     raise ValueError(f"{path} is damaged, or was changed after rowkern saved it")
+
+
+def _check_length(description: str) -> None:
+    if len(description) > _LONGEST:
+        raise ValueError(
+            f"the description has {len(description)} characters, and the limit is {_LONGEST}"
+        )
+
+
+def _described(text: str, outputs: int) -> tuple[Objective, list[float]]:
+    """The objective and intercept in the description of a booster with so many outputs."""
+    _check_length(text)
+    try:
+        description = json.loads(text)
+    except (RecursionError, ValueError) as error:
+        raise ValueError(f"its description is no JSON: {error}") from None
+    for key, kind in (("objective", dict), ("intercept", list)):
+        if not isinstance(description, dict) or not isinstance(description.get(key), kind):
+            raise ValueError(f"its description has no {key!r}")
+    objective, intercept = Objective.from_dict(description["objective"]), description["intercept"]
+    for value in intercept:
+        if type(value) not in (int, float) or not abs(value) <= sys.float_info.max:
+            raise ValueError(f"its 'intercept' holds {value!r:.80}, which is no finite number")
+    fits = objective.info.multi_target or objective.outputs() == outputs
+    if not fits or len(intercept) != outputs:
+        raise ValueError(f"its description does not fit its {outputs} outputs")
+    return objective, intercept
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -142,12 +183,6 @@ def load(path: str | os.PathLike[str]) -> Model:
     kind: type[Model] = importlib.import_module(f"rowkern.{library}").Model
     try:
         booster, outputs, text = kind._decode(content)
-        description = json.loads(text)
-        objective = Objective.from_dict(description["objective"])
-        model = kind(booster, objective, description["intercept"])
-        fits = objective.info.multi_target or objective.outputs() == outputs
-        if not fits or model.intercept.shape != (outputs,):
-            raise ValueError(f"its description does not fit its {outputs} outputs")
-    except (KeyError, RecursionError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} holds no usable model: {error}") from error
-    return model
+        return kind(booster, *_described(text, outputs))
+    except (OverflowError, RecursionError, ValueError) as error:
+        raise ValueError(f"{path} holds no usable model: {error!s:.2000}") from error

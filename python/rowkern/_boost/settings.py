@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,15 @@ def with_probabilities(given: Objective) -> Objective:
     if given.info.predicts_class:
         return objective("multi:softprob", num_class=given.outputs())
     return given
+
+
+def check_types(params: Any, callbacks: Any, context: Any) -> None:
+    if not isinstance(params, Mapping) or not all(isinstance(name, str) for name in params):
+        raise TypeError(f"'params' must be a dict of the library's parameters, got {params!r:.80}")
+    if not isinstance(callbacks, Sequence | None):
+        raise TypeError(f"'callbacks' must be a list, got {callbacks!r:.80}")
+    if not isinstance(context, Context | None):
+        raise TypeError(f"'context' must be a rowkern.Context, got {context!r:.80}")
 
 
 def check_rounds(rounds: int, patience: int | None, evals: Any) -> None:
