@@ -3,6 +3,7 @@
 
 #include "claim.h"
 #include "coherence.h"
+#include "modes.h"
 #include "storage.h"
 
 static rk_status fill(rk_vector *vector, double value)
@@ -22,6 +23,7 @@ static rk_status fill(rk_vector *vector, double value)
 
 rk_status rk_vector_fill(rk_vector *vector, double value)
 {
+    RK_PLAIN_FLOATS;
     const rk_claim claim = {vector, RK_WRITE};
     RK_TRY(rk_claim_enter(claim, __func__));
     return rk_claim_leave(claim, fill(vector, value));

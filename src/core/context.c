@@ -7,9 +7,12 @@
 #include <string.h>
 
 #include "cache.h"
+#include "environment.h"
 #include "evict.h"
+#include "fork.h"
 #include "job.h"
 #include "memory.h"
+#include "modes.h"
 #include "trace.h"
 
 enum { DEVICES_LENGTH = 256 };
@@ -88,9 +91,9 @@ static rk_status trim(char to[DEVICES_LENGTH], const char *from, const char *sou
 static rk_status choose_devices(rk_context *context, const char *devices)
 {
     char text[DEVICES_LENGTH];
-    const char *source = "devices", *variable = getenv("ROWKERN_DEVICES");
+    const char *source = "devices", *variable = rk_variable("ROWKERN_DEVICES");
     RK_TRY(trim(text, devices ? devices : "auto", source));
-    if (strcmp(text, "auto") == 0 && variable && *variable) {
+    if (strcmp(text, "auto") == 0 && variable) {
         source = "ROWKERN_DEVICES";
         RK_TRY(trim(text, variable, source));
     }
@@ -108,8 +111,8 @@ static rk_status choose_devices(rk_context *context, const char *devices)
 static rk_status open_context(rk_context *context, const char *devices)
 {
     const rk_context_options *options = context->options;
-    const char *synchronous = getenv("ROWKERN_SYNC");
-    context->synchronous = synchronous && *synchronous && strcmp(synchronous, "0") != 0;
+    const char *synchronous = rk_variable("ROWKERN_SYNC");
+    context->synchronous = synchronous && strcmp(synchronous, "0") != 0;
     RK_TRY(context->host->kind->open(context->host));
     RK_TRY(rk_fault_arm(context, options->fault));
     RK_TRY(rk_eviction_choose(context, options->eviction));
@@ -138,6 +141,7 @@ static void close_context(rk_context *context)
 
 rk_context *rk_context_new(const char *devices, const rk_context_options *given)
 {
+    RK_PLAIN_TEXT;
     rk_context_options options;
     if (rk_struct_read(&options, sizeof options, given, "rk_context_options") != RK_OK)
         return NULL;
@@ -156,8 +160,10 @@ rk_context *rk_context_new(const char *devices, const rk_context_options *given)
     rk_error error = {0};
     rk_error_keep(&error, open_context(context, devices));
     context->options = NULL;
-    if (error.status == RK_OK)
+    if (error.status == RK_OK) {
+        rk_fork_watch(context);
         return context;
+    }
     close_context(context);
     rk_error_raise(&error);
     return NULL;
@@ -167,8 +173,10 @@ void rk_context_unlock_and_drop(rk_context *context)
 {
     const bool last = --context->references == 0;
     rk_context_unlock(context);
-    if (last)
+    if (last) {
+        rk_fork_forget(context);
         close_context(context);
+    }
 }
 
 rk_status rk_context_free(rk_context *context)

@@ -35,6 +35,8 @@ struct rk_context {
     bool cache_closed;
     struct rk_allocation_log *log;
     struct rk_trace *trace;
+    rk_context *next_watched; /* fork.c */
+    bool held_for_fork;
 
     rk_device places[RK_PLACES];
 };

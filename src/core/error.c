@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "modes.h"
+
 /* No struct of ours comes near this; a larger `size` was never set. */
 enum { LARGEST_STRUCT = 4096 };
 
@@ -26,6 +28,7 @@ const char *rk_version(void)
 
 rk_status(rk_fail)(rk_status status, const char *format, ...)
 {
+    RK_PLAIN_TEXT;
     rk_error error = {.status = status};
     va_list args;
     va_start(args, format);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "memory.h"
+#include "modes.h"
 #include "total.h"
 
 enum { SLOTS = 64 };
@@ -58,6 +59,11 @@ void rk_jobs_close(rk_context *context)
     for (uint64_t rest = context->jobs ? context->jobs->queued : 0; rest; rest &= rest - 1)
         rk_lazy_end_use(context->jobs->waiting[__builtin_ctzll(rest)].kernel->lazy);
     free(context->jobs);
+}
+
+void rk_jobs_abandon(rk_context *context)
+{
+    context->jobs->taken = context->jobs->queued;
 }
 
 void rk_job_begin(rk_context *context, rk_job *job)
@@ -180,6 +186,7 @@ static rk_status deliver(rk_jobs *jobs, const rk_job *job, const rk_report *repo
 /* The job's devices have finished it. */
 static rk_status hear(rk_context *context, const rk_job *job, const rk_report *host)
 {
+    RK_PLAIN_FLOATS;
     rk_report all;
     memset(&all, 0, rk_report_size(job->kernel));
     if (host)

@@ -19,6 +19,9 @@ typedef struct rk_job {
 rk_status rk_jobs_open(rk_context *context);
 void rk_jobs_close(rk_context *context);
 
+/* In a forked child: frees the slots of the jobs that other threads had not yet queued whole. */
+void rk_jobs_abandon(rk_context *context);
+
 /* Gives a job, whose first fields are set, its slot. It may let go of the mutex to wait for one. */
 void rk_job_begin(rk_context *context, rk_job *job);
 

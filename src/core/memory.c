@@ -21,7 +21,7 @@ static rk_status choose_allocator(bool host, const char *name, const rk_allocato
         (void)snprintf(names + length, sizeof names - length, "%s'%s'", length ? ", " : "",
                        (*kind)->name);
     }
-    return rk_fail(RK_EINVAL, "'%s' is '%s', expected one of %s",
+    return rk_fail(RK_EINVAL, "'%s' is '%.40s', expected one of %s",
                    host ? "host_allocator" : "allocator", name, names);
 }
 

@@ -1,9 +1,11 @@
 /* The allocation log. docs/memory.md defines its format. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "heap.h"
 
@@ -62,6 +64,20 @@ int rk_log_error(const rk_context *context)
     return context->log ? context->log->error : 0;
 }
 
+/* Under the number of a closed standard stream, the log would get all that the program prints. */
+static FILE *open_log(const char *path)
+{
+    const int first = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (first < 0)
+        return NULL;
+    const int file = fcntl(first, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(first);
+    FILE *stream = file < 0 ? NULL : fdopen(file, "w");
+    if (file >= 0 && !stream)
+        close(file);
+    return stream;
+}
+
 rk_status rk_log_open(rk_context *context, const char *path)
 {
     if (!path)
@@ -70,7 +86,7 @@ rk_status rk_log_open(rk_context *context, const char *path)
     if (!log)
         return RK_ENOMEM;
     context->log = log;
-    log->file = fopen(path, "we");
+    log->file = open_log(path);
     if (log->file) {
         (void)fputs("rowkern allocation log 1", log->file);
         end_line(log, NULL);
@@ -80,7 +96,7 @@ rk_status rk_log_open(rk_context *context, const char *path)
     if (!log->error)
         return RK_OK;
     const rk_status status =
-        rk_fail(RK_EINVAL, "'allocation_log' is '%s', which cannot be written: %s", path,
+        rk_fail(RK_EINVAL, "'allocation_log' is '%.200s', which cannot be written: %s", path,
                 strerror(log->error));
     rk_log_close(context);
     return status;

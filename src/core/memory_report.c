@@ -6,6 +6,7 @@
 
 #include "evict.h"
 #include "heap.h"
+#include "modes.h"
 #include "rowkern/vector.h"
 
 /* As many as fit in a message with labels of full length. */
@@ -19,6 +20,7 @@ typedef struct writer {
 
 __attribute__((format(printf, 2, 3))) static void append(writer *out, const char *format, ...)
 {
+    RK_PLAIN_TEXT;
     const size_t room = out->length < out->capacity ? out->capacity - out->length : 0;
     va_list arguments;
     va_start(arguments, format);

@@ -138,8 +138,14 @@ static rk_status start(pipeline *p)
             device->kind->locate(device, home->data) != RK_OWNER_PINNED)
             p->staged |= (uint32_t)1 << u;
     }
-    return p->staged ? rk_spare_take(device, RK_SPARE_STAGING, share->ring.bytes, &p->staging)
-                     : RK_OK;
+    if (!p->staged)
+        return RK_OK;
+    /* Where no more can be pinned the copies block, which only costs their overlap. */
+    const rk_status status =
+        rk_spare_take(device, RK_SPARE_STAGING, share->ring.bytes, &p->staging);
+    if (status == RK_ENOMEM)
+        p->staged = 0;
+    return status == RK_ENOMEM ? RK_OK : status;
 }
 
 /* Queues one more piece, or lands one. Sets `*busy` unless there was nothing left to do. */

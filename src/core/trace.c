@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "environment.h"
 #include "trace_file.h"
 
 enum { BATCH = 256 }; /* spans between writes */
@@ -204,8 +205,8 @@ static void write_at_exit(void)
 rk_status rk_trace_open(rk_context *context)
 {
     static int opened;
-    const char *path = getenv("ROWKERN_TRACE");
-    if (!path || !*path)
+    const char *path = rk_variable("ROWKERN_TRACE");
+    if (!path)
         return RK_OK;
     rk_trace *trace = rk_calloc(context, 1, sizeof *trace);
     if (!trace)

@@ -45,7 +45,8 @@ static bool update(const char *path, bool empty, const char *events, size_t leng
     const int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
     if (file < 0)
         return false;
-    flock(file, LOCK_EX);
+    while (flock(file, LOCK_EX) != 0 && errno == EINTR)
+        continue;
     const bool done = (!empty || ftruncate(file, 0) == 0) && append_locked(file, events, length);
     const int error = errno;
     flock(file, LOCK_UN); /* closing is not enough if another thread has forked meanwhile */
@@ -62,7 +63,7 @@ rk_status rk_trace_file_start(const char *path, char **absolute)
     *absolute = update(path, !again, "", 0) ? realpath(path, NULL) : NULL;
     if (!*absolute)
         return rk_fail(errno == ENOMEM ? RK_ENOMEM : RK_EINVAL,
-                       "ROWKERN_TRACE: cannot write the file '%s': %s", path, strerror(errno));
+                       "ROWKERN_TRACE: cannot write the file '%.200s': %s", path, strerror(errno));
     snprintf(started, sizeof started, "%s", *absolute);
     return RK_OK;
 }

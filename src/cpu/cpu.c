@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/context.h"
+#include "core/environment.h"
 #include "sink.h"
 #include "threads.h"
 
@@ -31,7 +32,7 @@ static rk_status choose_level(const char *name, int *level)
 {
     const char *source = name ? "cpu_level" : "ROWKERN_CPU_LEVEL";
     const int best = best_level();
-    name = name ? name : getenv(source);
+    name = name ? name : rk_variable(source);
     *level = best;
     if (!name || !*name)
         return RK_OK;

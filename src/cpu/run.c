@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/modes.h"
 #include "core/rowset.h"
 #include "core/total.h"
 #include "cpu.h"
@@ -99,6 +100,7 @@ size_t rk_cpu_scratch(const rk_kernel *kernel, const rk_launch *launch, int thre
 
 void rk_cpu_run(const rk_kernel *kernel, const rk_launch *launch, int level, int threads)
 {
+    RK_PLAIN_FLOATS;
     run r = {
         .kernel = kernel, .launch = launch, .level = level, .mutex = PTHREAD_MUTEX_INITIALIZER};
     while (!kernel->cpu[level])

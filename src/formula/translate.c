@@ -1,7 +1,7 @@
 /* From a formula's texts to the code of its kernels. */
-#include <locale.h>
 #include <string.h>
 
+#include "core/modes.h"
 #include "derive.h"
 #include "emit.h"
 #include "model.h"
@@ -265,20 +265,9 @@ static rk_status translate(translation *t)
     return describe(t, t->hessians, &t->model->hessian);
 }
 
-static rk_status in_c_locale(translation *t)
-{
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        return rk_fail(RK_ENOMEM, "out of memory for the C locale");
-    const locale_t callers = uselocale(plain);
-    const rk_status status = translate(t);
-    uselocale(callers);
-    freelocale(plain);
-    return status;
-}
-
 rk_status rk_translate(const rk_formula *formula, rk_model *model)
 {
+    RK_PLAIN_TEXT;
     if (!formula->loss)
         return rk_fail(RK_EINVAL, "'loss' is NULL");
     if (formula->classes != 0 && (formula->classes < 2 || formula->classes > MOST_CLASSES))
@@ -292,7 +281,7 @@ rk_status rk_translate(const rk_formula *formula, rk_model *model)
         t->formula = formula;
         t->model = model;
         t->graph = t->scope.graph = g;
-        status = in_c_locale(t);
+        status = translate(t);
     }
     free(t);
     free(g);

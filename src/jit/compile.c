@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/modes.h"
 #include "disk.h"
 #include "embedded.h"
 
@@ -100,6 +101,7 @@ static rk_status run_cached(const rk_source *source, rk_compilation *compilation
 rk_status rk_compile_kernel(const rk_source *source, const char *kernel, const rk_target *target,
                             bool afresh, rk_bytes *code)
 {
+    RK_PLAIN_TEXT;
     char *unit = unit_of(source->text, kernel, target);
     if (!unit)
         return rk_fail(RK_ENOMEM, "%s: out of memory for its text", source->name);

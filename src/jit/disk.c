@@ -1,6 +1,5 @@
 #include "disk.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -44,26 +43,6 @@ static bool is_private(int file, struct stat *status)
            !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
-static rk_status read_limit(uint64_t *limit)
-{
-    static const char units[] = "KMG";
-    const char *text = rk_variable("ROWKERN_CACHE_SIZE");
-    *limit = DEFAULT_LIMIT;
-    if (!text)
-        return RK_OK;
-    char *end = NULL;
-    const uint64_t number = strtoull(text, &end, 10);
-    const char *unit = *end ? strchr(units, *end) : NULL;
-    const int shift = unit ? 10 * (int)(unit - units + 1) : 0;
-    if (!isdigit((unsigned char)*text) || end[unit != NULL] ||
-        number > (uint64_t)INT64_MAX >> shift)
-        return rk_fail(RK_EINVAL,
-                       "ROWKERN_CACHE_SIZE is '%s'; expected bytes, as in 0, 500K, 64M or 1G",
-                       text);
-    *limit = number << shift;
-    return RK_OK;
-}
-
 static bool find_folder(rk_path path)
 {
     const char *own = rk_variable("ROWKERN_CACHE_DIR"), *shared = rk_variable("XDG_CACHE_HOME");
@@ -80,7 +59,8 @@ rk_status rk_disk_open(rk_disk *disk)
     rk_path path;
     struct stat status;
     disk->folder = -1;
-    RK_TRY(read_limit(&disk->limit));
+    disk->limit = DEFAULT_LIMIT;
+    RK_TRY(rk_variable_bytes("ROWKERN_CACHE_SIZE", 0, &disk->limit));
     if (disk->limit > 0 && find_folder(path) && rk_folders_make(path))
         disk->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (disk->folder >= 0 && !is_private(disk->folder, &status))

@@ -95,12 +95,6 @@ void rk_hash_add_identity(rk_hash *hash, const char *path)
     rk_hash_add(hash, facts, sizeof facts);
 }
 
-const char *rk_variable(const char *name)
-{
-    const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
-}
-
 int rk_words_add(char **words, int count, int most, char *text)
 {
     char *rest = NULL;

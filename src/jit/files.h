@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#include "core/environment.h"
 #include "sha256.h"
 
 /* Bytes for free(), with a zero after them. */
@@ -30,9 +31,6 @@ bool rk_folders_make(const char *path);
 
 /* Adds what changes when the file is replaced: its real path, size and time. */
 void rk_hash_add_identity(rk_hash *hash, const char *path);
-
-/* An environment variable; NULL if it is empty, or the process has raised privileges. */
-const char *rk_variable(const char *name);
 
 /* Cuts `text` at its spaces, and appends the words. Returns their new count, which stops at `most`.
  */

@@ -1,6 +1,8 @@
 /* The public calls on an objective: they check their arguments and hand over to its kind. */
 #include "objective.h"
 
+#include "core/modes.h"
+
 enum { ANY = -1 };
 
 static rk_status begin(rk_call *call, const rk_objective *objective, const rk_run_options *options)
@@ -108,6 +110,7 @@ rk_status rk_objective_gradient(const rk_objective *objective, rk_vector *margin
                                 const rk_targets *targets, rk_vector *grad, rk_vector *hess,
                                 const rk_run_options *options)
 {
+    RK_PLAIN_FLOATS;
     rk_call call;
     RK_TRY(begin(&call, objective, options));
     RK_TRY(take_inputs(&call, margin, targets));
@@ -122,6 +125,7 @@ rk_status rk_objective_gradient(const rk_objective *objective, rk_vector *margin
 rk_status rk_objective_loss(const rk_objective *objective, rk_vector *margin,
                             const rk_targets *targets, double *loss, const rk_run_options *options)
 {
+    RK_PLAIN_FLOATS;
     rk_call call;
     RK_TRY(begin(&call, objective, options));
     RK_TRY(take_inputs(&call, margin, targets));
@@ -134,6 +138,7 @@ rk_status rk_objective_loss(const rk_objective *objective, rk_vector *margin,
 rk_status rk_objective_base_margin(const rk_objective *objective, const rk_targets *targets,
                                    double *margins, int64_t outputs, const rk_run_options *options)
 {
+    RK_PLAIN_FLOATS;
     rk_call call;
     RK_TRY(begin(&call, objective, options));
     const char *label = call.options.label;
@@ -158,6 +163,7 @@ rk_status rk_objective_base_margin(const rk_objective *objective, const rk_targe
 rk_status rk_objective_predict(const rk_objective *objective, rk_vector *margin,
                                rk_vector *prediction, const rk_run_options *options)
 {
+    RK_PLAIN_FLOATS;
     rk_call call;
     RK_TRY(begin(&call, objective, options));
     RK_TRY(take_margins(&call, "margin", margin));
@@ -171,6 +177,7 @@ rk_status rk_objective_predict(const rk_objective *objective, rk_vector *margin,
 rk_status rk_objective_inverse(const rk_objective *objective, rk_vector *prediction,
                                rk_vector *margin, const rk_run_options *options)
 {
+    RK_PLAIN_FLOATS;
     rk_call call;
     RK_TRY(begin(&call, objective, options));
     if (!has(&call, RK_TRAIT_INVERTIBLE))

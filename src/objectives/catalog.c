@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "core/modes.h"
+
 static const rk_objective_kind *const families[] = {
 #define RK_OBJECTIVES(family) rk_##family##_objectives,
 #include "list.h"
@@ -38,6 +40,7 @@ static rk_status configure(rk_objective *objective, const char *parameters)
 
 rk_objective *rk_objective_from_kind(const rk_objective_kind *kind, const char *parameters)
 {
+    RK_PLAIN_TEXT;
     rk_objective *objective = rk_calloc(NULL, 1, sizeof *objective);
     if (!objective)
         return NULL;
@@ -52,6 +55,7 @@ rk_objective *rk_objective_from_kind(const rk_objective_kind *kind, const char *
 
 rk_objective *rk_objective_new(const char *name, const char *parameters)
 {
+    RK_PLAIN_TEXT;
     if (!name) {
         rk_fail(RK_EINVAL, "rk_objective_new: 'name' is NULL");
         return NULL;

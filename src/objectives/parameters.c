@@ -1,7 +1,6 @@
 #include "parameters.h"
 
 #include <ctype.h>
-#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -289,16 +288,8 @@ static rk_status write_all(rk_objective *objective)
 
 rk_status rk_parameters_read(rk_objective *objective, const char *text)
 {
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        return rk_fail(RK_ENOMEM, "out of memory for the C locale");
-    const locale_t callers = uselocale(plain);
-    rk_status status = read_all(objective, text ? text : "");
-    if (status == RK_OK)
-        status = write_all(objective);
-    uselocale(callers);
-    freelocale(plain);
-    return status;
+    RK_TRY(read_all(objective, text ? text : ""));
+    return write_all(objective);
 }
 
 double rk_parameter(const rk_objective *objective, const char *name, double absent)

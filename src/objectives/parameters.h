@@ -5,7 +5,7 @@
 #include "objective.h"
 
 /* Sets `values`, `list` and `text`, given the kind. What it allocates stays in the objective even
- * if it fails. */
+ * if it fails. The thread must be under RK_PLAIN_TEXT. */
 rk_status rk_parameters_read(rk_objective *objective, const char *text);
 
 /* The closest so far of some names to a mistaken one. Start from {wanted, length}. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/clock.h"
+#include "core/environment.h"
 #include "cpu/cpu.h"
 #include "sim.h"
 
@@ -48,25 +49,6 @@ static rk_status sim_select(const char *text, int ordinals[RK_MAX_DEVICES], int 
     return RK_OK;
 }
 
-static rk_status read_capacity(size_t *capacity)
-{
-    static const char units[] = "KMG";
-    const char *text = getenv("ROWKERN_SIM_MEMORY");
-    *capacity = DEFAULT_CAPACITY;
-    if (!text || !*text)
-        return RK_OK;
-    char *end = NULL;
-    const unsigned long long number = strtoull(text, &end, 10);
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    const int shift = unit ? 10 * (int)(unit - units + 1) : 0;
-    if (!isdigit((unsigned char)*text) || end[unit != NULL] || number == 0 ||
-        number > (size_t)PTRDIFF_MAX >> shift)
-        return rk_fail(RK_EINVAL, "ROWKERN_SIM_MEMORY is '%s'; expected bytes, as in 65536 or 64M",
-                       text);
-    *capacity = (size_t)number << shift;
-    return RK_OK;
-}
-
 static void sim_close(rk_device *device)
 {
     lock();
@@ -81,8 +63,8 @@ static void sim_close(rk_device *device)
 
 static rk_status sim_open(rk_device *device)
 {
-    size_t capacity = 0;
-    RK_TRY(read_capacity(&capacity));
+    uint64_t capacity = DEFAULT_CAPACITY;
+    RK_TRY(rk_variable_bytes("ROWKERN_SIM_MEMORY", 1, &capacity));
     sim_state *sim = rk_calloc(device->context, 1, sizeof *sim);
     if (!sim)
         return RK_ENOMEM;
