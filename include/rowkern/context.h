@@ -21,6 +21,20 @@ typedef struct rk_fault {
     int64_t after;       /* how many matching operations succeed first */
 } rk_fault;
 
+typedef enum rk_reduction { RK_REDUCE_SUM, RK_REDUCE_MAX } rk_reduction;
+
+/* Joins contexts, usually one in each process, that each hold a part of the rows. An objective's
+ * gradient, loss and base margin are then collective calls: see rowkern/objective.h. No other call
+ * uses it but rk_agree. */
+typedef struct rk_collective {
+    size_t size;
+    void *user;      /* must last as long as the context's collective calls */
+    int rank, ranks; /* 0 <= rank < ranks. One rank is the same as no collective. */
+    /* Replaces each value with its sum or maximum over the ranks, which all pass the same `count`
+     * and `op`. No sum overflows. It runs on the calling thread, and returns 0 unless it failed. */
+    int (*allreduce)(void *user, int64_t *values, size_t count, rk_reduction op);
+} rk_collective;
+
 typedef struct rk_context_options {
     size_t size;
     /* CPU threads. Default: OMP_NUM_THREADS, else what affinity and container quota allow. */
@@ -31,11 +45,12 @@ typedef struct rk_context_options {
      * the lesser holds. */
     size_t memory_limit;
     double memory_share;
-    const char *allocator;      /* for devices: "pool" (default), "plain" or "async" */
-    const char *host_allocator; /* for host copies: "plain" (default) or "pinned" */
-    const char *eviction;       /* "lru" (default), "lfu" or "fewest-bytes" */
-    const char *allocation_log; /* a file to log every allocation to */
-    const rk_fault *fault;      /* armed from the first step of rk_context_new */
+    const char *allocator;           /* for devices: "pool" (default), "plain" or "async" */
+    const char *host_allocator;      /* for host copies: "plain" (default) or "pinned" */
+    const char *eviction;            /* "lru" (default), "lfu" or "fewest-bytes" */
+    const char *allocation_log;      /* a file to log every allocation to */
+    const rk_fault *fault;           /* armed from the first step of rk_context_new */
+    const rk_collective *collective; /* is copied */
 } rk_context_options;
 
 /* Opens `devices`: "auto", "cpu", "cuda", "cuda:0,2", "cuda:0,0,0", "sim" or "sim:4". NULL means
@@ -48,6 +63,11 @@ RK_API rk_context *rk_context_new(const char *devices, const rk_context_options 
  * driver. If vectors or allocations remain, returns RK_ELEAK with their labels: they stay usable,
  * and the last one to be freed takes the context with it. */
 RK_API rk_status rk_context_free(rk_context *context);
+
+/* Shares the outcome of the caller's own work among the ranks. If all pass RK_OK, that is returned.
+ * Otherwise every rank gets the status and `message` (NULL: its rk_last_error()) of the lowest that
+ * failed. A rank may pass a failure in place of any collective call that the others make. */
+RK_API rk_status rk_agree(rk_context *context, rk_status status, const char *message);
 
 /* Strings live as long as the context. */
 typedef struct rk_context_info {

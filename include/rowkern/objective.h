@@ -5,7 +5,12 @@
  * order, and all the vectors of a call belong to one context, whose devices do the work. Gradients
  * have the precision and range of float32 whatever the types. A bad label, weight or margin is
  * RK_EDATA, with the lowest such row and its value in the message; the outputs are then
- * unspecified. Results do not depend on the number of threads or shards. */
+ * unspecified. Results do not depend on the number of threads or shards.
+ *
+ * If the context has a collective, the gradient, the loss and the base margin are those of the
+ * ranks' rows joined in order. Every rank must make the same calls in the same order, one at a
+ * time, and they wait even under RK_ASYNC. A failure on one rank is returned on all, with its
+ * message after "rank N: ". A query must lie on one rank, and survival:cox is refused. */
 #ifndef ROWKERN_OBJECTIVE_H
 #define ROWKERN_OBJECTIVE_H
 

@@ -39,6 +39,8 @@ extern PyType_Spec context_spec, vector_spec, shard_spec, objective_spec, kernel
 PyObject *list_objectives(PyObject *module, PyObject *unused);
 PyObject *set_nvrtc_folder(PyObject *module, PyObject *args);
 bool set_allocator(py_context *context, PyObject *allocator);
+rk_collective collective_of(py_context *context, int rank, int ranks);
+PyObject *agree(py_context *self, PyObject *args);
 
 /* For method tables, which keep every signature under one type. */
 #define METHOD(function) ((PyCFunction)(void (*)(void))(function))
@@ -81,6 +83,10 @@ typedef struct callback {
 
 bool callback_begin(callback *state);
 void callback_end(callback *state);
+
+/* For a callback that has spoken to the other ranks. Its exception, if it has one, is kept for
+ * gate_leave to raise. Whatever that raises gets the attribute `_rowkern_shared`. */
+void gate_exchanged(void);
 
 /* What a destructor has to give back. */
 typedef struct remains {

@@ -24,16 +24,20 @@ static PyObject *context_new(PyTypeObject *type, PyObject *args, PyObject *keywo
     (void)keywords;
     const char *devices;
     Py_ssize_t limit;
+    int rank, ranks;
     rk_context_options options = {.size = sizeof options};
-    if (!PyArg_ParseTuple(args, "sindzzzzz", &devices, &options.threads, &limit,
+    if (!PyArg_ParseTuple(args, "sindzzzzzii", &devices, &options.threads, &limit,
                           &options.memory_share, &options.allocator, &options.host_allocator,
-                          &options.eviction, &options.cpu_level, &options.allocation_log))
+                          &options.eviction, &options.cpu_level, &options.allocation_log, &rank,
+                          &ranks))
         return NULL;
     options.memory_limit = (size_t)limit;
     py_context *self = (py_context *)PyType_GenericAlloc(type, 0);
     if (!self)
         return NULL;
     self->process = getpid();
+    const rk_collective collective = collective_of(self, rank, ranks);
+    options.collective = &collective;
     if (!WITHOUT_GIL(open_context(self, devices, &options)))
         Py_CLEAR(self);
     return (PyObject *)self;
@@ -132,6 +136,7 @@ static PyMethodDef methods[] = {{"_info", METHOD(info), METH_NOARGS, NULL},
                                 {"_usage", METHOD(usage), METH_VARARGS, NULL},
                                 {"_report", METHOD(memory_report), METH_NOARGS, NULL},
                                 {"_trim", METHOD(trim), METH_NOARGS, NULL},
+                                {"_agree", METHOD(agree), METH_VARARGS, NULL},
                                 {"_use_allocator", METHOD(use_allocator), METH_O, NULL},
                                 {0}};
 

@@ -2,7 +2,8 @@
 #include "binding.h"
 
 static _Thread_local PyThreadState *suspended;
-static _Thread_local bool in_callback;
+static _Thread_local bool in_callback, exchanged;
+static _Thread_local callback kept; /* the collective's exception */
 
 /* What the garbage collector let go of during a callback. The GIL guards it. */
 static struct postponed {
@@ -52,7 +53,8 @@ void dispose(PyObject *self, remains left)
 bool gate_enter(void)
 {
     if (in_callback) {
-        PyErr_SetString(PyExc_RuntimeError, "rowkern cannot be called from inside its allocator");
+        PyErr_SetString(PyExc_RuntimeError,
+                        "rowkern cannot be called from inside its allocator or collective");
         return false;
     }
     suspended = PyEval_SaveThread();
@@ -76,11 +78,34 @@ static PyObject *exception_for(rk_status status)
     }
 }
 
+void gate_exchanged(void)
+{
+    exchanged = true;
+    if (PyErr_Occurred())
+        PyErr_Fetch(&kept.type, &kept.value, &kept.traceback);
+}
+
+static void raise_failure(rk_status status)
+{
+    callback error = kept;
+    kept = (callback){0};
+    if (!error.type) {
+        PyErr_Format(exception_for(status), "%s", rk_last_error());
+        PyErr_Fetch(&error.type, &error.value, &error.traceback);
+    }
+    if (exchanged) {
+        PyErr_NormalizeException(&error.type, &error.value, &error.traceback);
+        PyObject_SetAttrString(error.value, "_rowkern_shared", Py_True);
+    }
+    PyErr_Restore(error.type, error.value, error.traceback);
+}
+
 bool gate_leave(rk_status status)
 {
     PyEval_RestoreThread(suspended);
     if (status != RK_OK)
-        PyErr_Format(exception_for(status), "%s", rk_last_error());
+        raise_failure(status);
+    exchanged = false;
     release_postponed();
     return status == RK_OK;
 }

@@ -9,6 +9,7 @@ from ._formula import Derivatives, Formula, loss
 from ._kernel import Argument, Kernel, kernel
 from ._objective import Objective, ObjectiveInfo, Parameter, objective, objectives
 from ._pools import Allocator
+from ._ranks import Collective
 from ._vector import Shard, Vector
 
 __version__ = _core.version
@@ -16,6 +17,7 @@ __version__ = _core.version
 __all__ = [
     "Allocator",
     "Argument",
+    "Collective",
     "Context",
     "Counters",
     "Data",

@@ -6,11 +6,11 @@ import functools
 import operator
 import os
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from numpy.typing import DTypeLike
 
-from . import _core, _pools
+from . import _core, _pools, _ranks
 from ._vector import HOST, Vector, type_code
 
 
@@ -71,6 +71,9 @@ class Context(_core.Context):
     streamed through it. `allocator` is "pool" (the default), "plain", "async", the pool of "cupy",
     "torch" or "rmm", or an `Allocator`. Threads may share a context. A copy of it is the context
     itself, and unpickling opens a new one with the same settings.
+
+    With a `Collective`, an objective's `gradient`, `value` and `base_margin` are over the rows of
+    all ranks, which must make the same calls in the same order.
     """
 
     kind: str  #: "cpu", "cuda" or "sim"
@@ -92,6 +95,7 @@ class Context(_core.Context):
         eviction: str | None = None,
         cpu_level: str | None = None,
         allocation_log: str | os.PathLike[str] | None = None,
+        collective: _ranks.Collective | None = None,
     ) -> Self:
         settings = {k: v for k, v in locals().items() if v is not None and k[0] != "_"}
         del settings["cls"]
@@ -111,6 +115,7 @@ class Context(_core.Context):
             eviction,
             cpu_level,
             None if allocation_log is None else os.fspath(allocation_log),
+            *_ranks.position(collective),
         )
         self._settings = settings
         self.kind, self.reason, self.cpu_level, self.threads, count = self._info()
@@ -148,6 +153,9 @@ class Context(_core.Context):
     def trim(self) -> None:
         """Gives idle memory back."""
         self._trim()
+
+    def _allreduce(self, values: bytes, op: Literal["sum", "max"]) -> bytes:
+        return _ranks.allreduce(self._settings["collective"], values, op)
 
     def _index(self, device: int) -> int:
         if not 0 <= operator.index(device) < len(self.devices):

@@ -15,6 +15,7 @@ from . import _core, _plot
 from ._boost import callback
 from ._context import Context
 from ._host import column_pairs
+from ._ranks import share_failure
 
 _TYPES = ("real", "integer", "boolean", "choice", "list")
 
@@ -151,14 +152,20 @@ class Objective:
         `label_upper` holds the upper bounds of censored labels, `group` the number of rows of each
         query, and `columns` a formula's further inputs by name.
         """
-        pairs = None if columns is None else column_pairs(columns)
-        if out is None:
-            return self._handle.gradient(context, label, weight, label_upper, group, pairs, margin)
-        if not isinstance(out, (tuple, list)) or len(out) != 2:
-            raise TypeError(f"'out' must be a pair of arrays (grad, hess), got {out!r:.80}")
-        return self._handle.gradient(
-            context, label, weight, label_upper, group, pairs, margin, out[0], out[1]
-        )
+        try:
+            pairs = None if columns is None else column_pairs(columns)
+            if out is None:
+                return self._handle.gradient(
+                    context, label, weight, label_upper, group, pairs, margin
+                )
+            if not isinstance(out, (tuple, list)) or len(out) != 2:
+                raise TypeError(f"'out' must be a pair of arrays (grad, hess), got {out!r:.80}")
+            return self._handle.gradient(
+                context, label, weight, label_upper, group, pairs, margin, out[0], out[1]
+            )
+        except Exception as error:
+            share_failure(error, context, margin, label)
+            raise
 
     def value(
         self,
@@ -171,8 +178,12 @@ class Objective:
         context: Context | None = None,
     ) -> float:
         """The weighted mean over the rows of the loss."""
-        pairs = None if columns is None else column_pairs(columns)
-        return self._handle.value(context, label, weight, label_upper, group, pairs, margin)
+        try:
+            pairs = None if columns is None else column_pairs(columns)
+            return self._handle.value(context, label, weight, label_upper, group, pairs, margin)
+        except Exception as error:
+            share_failure(error, context, margin, label)
+            raise
 
     def base_margin(
         self,
@@ -184,8 +195,12 @@ class Objective:
         context: Context | None = None,
     ) -> NDArray[np.float64]:
         """The margins to start boosting from, one for each output, on the host."""
-        pairs = None if columns is None else column_pairs(columns)
-        found = self._handle.base_margin(context, label, weight, label_upper, group, pairs)
+        try:
+            pairs = None if columns is None else column_pairs(columns)
+            found = self._handle.base_margin(context, label, weight, label_upper, group, pairs)
+        except Exception as error:
+            share_failure(error, context, label)
+            raise
         return np.frombuffer(found, np.float64)
 
     def predict(self, margin: Any, out: Any = None, context: Context | None = None) -> Any:

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "call.h"
+#include "ranks.h"
 
 static rk_status check_range(const char *label, rk_range range)
 {
@@ -153,7 +154,9 @@ static rk_status check_widths(rk_call *call)
 static rk_status check_options(const rk_call *call)
 {
     const rk_run_options *options = &call->options;
-    if (options->flags & ~(unsigned)(RK_ASYNC | RK_NO_RESHARD | RK_ON_HOST))
+    const rk_ranks *ranks = rk_ranks_of(call->context, options);
+    const unsigned ours = ranks && rk_ranks_busy(ranks) ? RK_ALL_RANKS : 0;
+    if (options->flags & ~(RK_ASYNC | RK_NO_RESHARD | RK_ON_HOST | ours))
         return rk_fail(RK_EINVAL, "%s: 'flags' is %#x, which has unknown bits", call->job.label,
                        options->flags);
     if (!call->args)

@@ -13,6 +13,7 @@
 #include "job.h"
 #include "memory.h"
 #include "modes.h"
+#include "ranks.h"
 #include "trace.h"
 
 enum { DEVICES_LENGTH = 256 };
@@ -115,6 +116,7 @@ static rk_status open_context(rk_context *context, const char *devices)
     context->synchronous = synchronous && strcmp(synchronous, "0") != 0;
     RK_TRY(context->host->kind->open(context->host));
     RK_TRY(rk_fault_arm(context, options->fault));
+    RK_TRY(rk_ranks_open(context, options->collective));
     RK_TRY(rk_eviction_choose(context, options->eviction));
     RK_TRY(choose_devices(context, devices));
     for (int d = RK_HOST; d < context->count; d++)
@@ -136,6 +138,7 @@ static void close_context(rk_context *context)
     context->host->kind->close(context->host);
     pthread_cond_destroy(&context->changed);
     pthread_mutex_destroy(&context->mutex);
+    free(context->ranks);
     free(context);
 }
 

@@ -37,6 +37,7 @@ struct rk_context {
     struct rk_trace *trace;
     rk_context *next_watched; /* fork.c */
     bool held_for_fork;
+    struct rk_ranks *ranks; /* NULL unless there are several */
 
     rk_device places[RK_PLACES];
 };

@@ -164,22 +164,31 @@ static void supersede(rk_jobs *jobs, const rk_job *job, const void *result)
     }
 }
 
-static rk_status deliver(rk_jobs *jobs, const rk_job *job, const rk_report *report)
+void rk_job_deliver(rk_context *context, const rk_job *job, const rk_total *totals)
 {
     const rk_kernel *kernel = job->kernel;
+    for (int a = 0, fold = 0; a < kernel->arg_count; a++) {
+        if (RK_FOLDS(kernel->args[a].role) && job->results[fold]) {
+            rk_total_deliver(&totals[fold], &kernel->args[a], job->results[fold]);
+            supersede(context->jobs, job, job->results[fold]);
+        }
+        fold += RK_FOLDS(kernel->args[a].role);
+    }
+}
+
+static rk_status conclude(rk_context *context, const rk_job *job, const rk_report *report)
+{
     if (report->broken) {
         const int64_t position = (int64_t)(~report->broken >> RK_SITE_BITS);
         return rk_fail(RK_EDATA, "%s: row %" PRId64 ": %s, got %.*g", job->label,
                        job->range.begin + position * job->range.step, report->rule,
                        digits_for(report->value), report->value);
     }
-    for (int a = 0, fold = 0; a < kernel->arg_count; a++) {
-        if (RK_FOLDS(kernel->args[a].role) && job->results[fold]) {
-            rk_total_deliver(&report->totals[fold], &kernel->args[a], job->results[fold]);
-            supersede(jobs, job, job->results[fold]);
-        }
-        fold += RK_FOLDS(kernel->args[a].role);
-    }
+    if (job->partial)
+        memcpy(job->partial, report->totals,
+               rk_report_size(job->kernel) - offsetof(rk_report, totals));
+    else
+        rk_job_deliver(context, job, report->totals);
     return RK_OK;
 }
 
@@ -204,7 +213,7 @@ static rk_status hear(rk_context *context, const rk_job *job, const rk_report *h
         }
         rk_report_merge(&all, &seen->report, job->kernel);
     }
-    return deliver(context->jobs, job, &all);
+    return conclude(context, job, &all);
 }
 
 static void retire(rk_context *context, const rk_job *job)

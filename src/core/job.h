@@ -10,6 +10,7 @@ typedef struct rk_job {
     char label[RK_LABEL_LENGTH];
     rk_range range;
     void *results[RK_MAX_FOLDS]; /* where each fold goes, or NULL */
+    rk_total *partial; /* if not NULL, takes the folds as they are, and nothing is delivered */
 
     int slot;          /* its report's number on each device */
     uint64_t sequence; /* the order in which jobs began */
@@ -36,6 +37,9 @@ rk_status rk_job_attach(rk_job *job, rk_device *device, rk_piece *piece);
  * is set, it waits with the mutex let go, delivers the folds and returns the job's own status. */
 rk_status rk_job_end(rk_context *context, rk_job *job, rk_status status, const rk_report *host,
                      bool later);
+
+/* Stores each fold where the caller wants it. */
+void rk_job_deliver(rk_context *context, const rk_job *job, const rk_total *totals);
 
 /* Waits for every device, with the mutex let go, and hears the jobs that were queued before. */
 rk_status rk_jobs_drain(rk_context *context);

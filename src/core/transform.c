@@ -4,6 +4,7 @@
 
 #include "coherence.h"
 #include "piece.h"
+#include "ranks.h"
 #include "storage.h"
 #include "total.h"
 
@@ -147,6 +148,15 @@ static rk_status run(rk_call *call, rk_report *report)
     return status;
 }
 
+static rk_status deliver_over_ranks(const rk_call *call, rk_ranks *ranks)
+{
+    RK_TRY(rk_ranks_fold(ranks, call->kernel, call->job.partial));
+    rk_context_lock(call->context);
+    rk_job_deliver(call->context, &call->job, call->job.partial);
+    rk_context_unlock(call->context);
+    return RK_OK;
+}
+
 rk_status rk_transform(rk_context *context, const rk_kernel *kernel, rk_range range,
                        const void *args, const rk_run_options *options)
 {
@@ -154,6 +164,8 @@ rk_status rk_transform(rk_context *context, const rk_kernel *kernel, rk_range ra
     RK_TRY(rk_call_bind(&call, context, kernel, range, args, options));
     rk_report report;
     memset(&report, 0, rk_report_size(kernel));
+    rk_ranks *ranks = rk_ranks_of(context, &call.options);
+    call.job.partial = ranks ? report.totals : NULL;
 
     rk_context_lock(context);
     rk_job_begin(context, &call.job);
@@ -162,5 +174,5 @@ rk_status rk_transform(rk_context *context, const rk_kernel *kernel, rk_range ra
         status = rk_claims_drop(context, call.claims, call.count, run(&call, &report));
     status = rk_job_end(context, &call.job, status, &report, call.options.flags & RK_ASYNC);
     rk_context_unlock(context);
-    return status;
+    return ranks && status == RK_OK ? deliver_over_ranks(&call, ranks) : status;
 }

@@ -212,6 +212,7 @@ rk_objective *rk_formula_new(const rk_formula *formula)
     const rk_status status = rk_translate(&ours, model);
     if (status == RK_OK) {
         describe_kind(model);
+        model->kind.fingerprint = rk_ranks_hash(rk_ranks_hash(0, ours.loss), model->hessian);
         objective = instantiate(model, &model->kind, ours.parameters);
     } else {
         rk_fail(status, "%s: %s", model->name, rk_last_error());

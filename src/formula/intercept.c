@@ -3,7 +3,7 @@
  * All progress comes from searches along a line for the place where the slope changes sign, which
  * needs no curvature and so copes with kinks. Each round searches along every axis (with classes,
  * along the gradient) and then along the way that it has come, which follows narrow valleys. The
- * sums over rows are exact, so the path does not depend on threads or shards. */
+ * sums over rows are exact, so the path does not depend on threads, shards or ranks. */
 #include "objectives/objective.h"
 
 /* The label is there to draw the work to where the data is. */
@@ -55,9 +55,7 @@ static rk_status set_margins(const search *s)
     return status;
 }
 
-/* At `trial`: the loss unless `loss` is NULL, and `slopes`. RK_EDATA outside the formula's domain.
- */
-static rk_status evaluate(search *s, double *loss)
+static rk_status sum_at_trial(search *s, double *loss)
 {
     const rk_objective_kind *kind = s->call.objective->kind;
     RK_TRY(set_margins(s));
@@ -65,6 +63,13 @@ static rk_status evaluate(search *s, double *loss)
         RK_TRY(kind->loss(&s->call, loss));
     RK_TRY(kind->gradient(&s->call));
     return rk_column_sums(s->call.grad, NULL, &s->call.options, s->slopes, NULL);
+}
+
+/* At `trial`: the loss unless `loss` is NULL, and `slopes`. RK_EDATA outside the formula's domain,
+ * on whichever rank: the search goes on from there, and all must take the same way. */
+static rk_status evaluate(search *s, double *loss)
+{
+    return rk_ranks_settle(rk_call_ranks(&s->call), sum_at_trial(s, loss));
 }
 
 /* Moves to `trial` unless the loss is higher there. */
@@ -177,7 +182,8 @@ static rk_status start_from_labels(search *s)
 {
     double mean = 0, total = 0;
     const rk_status summed =
-        rk_column_sums(s->call.label, s->call.weight, &s->call.options, &mean, &total);
+        rk_ranks_settle(rk_call_ranks(&s->call), rk_column_sums(s->call.label, s->call.weight,
+                                                                &s->call.options, &mean, &total));
     RK_TRY(unless_outside(summed));
     mean = summed == RK_OK && total > 0 ? (float)(mean / total) : 0;
 

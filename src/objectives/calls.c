@@ -1,5 +1,5 @@
 /* The public calls on an objective: they check their arguments and hand over to its kind. */
-#include "objective.h"
+#include "together.h"
 
 #include "core/modes.h"
 
@@ -30,6 +30,7 @@ static rk_status inspect(rk_call *call, const char *name, rk_vector *vector, rk_
     if (!call->context) {
         call->context = info->context;
         call->rows = info->rows;
+        call->empty = info->rows == 0;
     }
     if (info->context != call->context)
         return rk_fail(RK_EINVAL, "%s: '%s' belongs to another context", label, name);
@@ -106,20 +107,39 @@ static rk_status take_inputs(rk_call *call, rk_vector *margin, const rk_targets 
     return take_targets(call, targets);
 }
 
+static rk_status run(rk_call *call, const char *what, rk_call_work work, double *result)
+{
+    return call->context->ranks ? rk_work_together(call, what, work, result) : work(call, result);
+}
+
+static rk_status take_derivatives(rk_call *call, rk_vector *grad, rk_vector *hess)
+{
+    call->grad = grad;
+    call->hess = hess;
+    RK_TRY(expect(call, "grad", grad, grad == hess ? 2 * call->outputs : call->outputs));
+    return grad == hess ? RK_OK : expect(call, "hess", hess, call->outputs);
+}
+
+static rk_status write_gradient(const rk_call *call, double *unused)
+{
+    (void)unused;
+    return call->objective->kind->gradient(call);
+}
+
 rk_status rk_objective_gradient(const rk_objective *objective, rk_vector *margin,
                                 const rk_targets *targets, rk_vector *grad, rk_vector *hess,
                                 const rk_run_options *options)
 {
     RK_PLAIN_FLOATS;
     rk_call call;
-    RK_TRY(begin(&call, objective, options));
-    RK_TRY(take_inputs(&call, margin, targets));
-    RK_TRY(expect(&call, "grad", grad, grad == hess ? 2 * call.outputs : call.outputs));
-    if (grad != hess)
-        RK_TRY(expect(&call, "hess", hess, call.outputs));
-    call.grad = grad;
-    call.hess = hess;
-    return objective->kind->gradient(&call);
+    rk_status status = begin(&call, objective, options);
+    if (status == RK_OK)
+        status = take_inputs(&call, margin, targets);
+    if (status == RK_OK)
+        status = take_derivatives(&call, grad, hess);
+    if (status != RK_OK)
+        return rk_refuse_together(status, targets, margin, grad);
+    return run(&call, "gradient", write_gradient, NULL);
 }
 
 rk_status rk_objective_loss(const rk_objective *objective, rk_vector *margin,
@@ -127,12 +147,40 @@ rk_status rk_objective_loss(const rk_objective *objective, rk_vector *margin,
 {
     RK_PLAIN_FLOATS;
     rk_call call;
-    RK_TRY(begin(&call, objective, options));
-    RK_TRY(take_inputs(&call, margin, targets));
-    if (!loss)
-        return rk_fail(RK_EINVAL, "%s: 'loss' is NULL", call.options.label);
+    rk_status status = begin(&call, objective, options);
+    if (status == RK_OK)
+        status = take_inputs(&call, margin, targets);
+    if (status == RK_OK && !loss)
+        status = rk_fail(RK_EINVAL, "%s: 'loss' is NULL", call.options.label);
+    if (status != RK_OK)
+        return rk_refuse_together(status, targets, margin, NULL);
     call.last = call.options;
-    return objective->kind->loss(&call, loss);
+    return run(&call, "loss", objective->kind->loss, loss);
+}
+
+static rk_status take_outputs(rk_call *call, const double *margins, int64_t outputs)
+{
+    const char *label = call->options.label;
+    const int64_t expected = call->objective->outputs;
+    if (!margins)
+        return rk_fail(RK_EINVAL, "%s: 'margins' is NULL", label);
+    if (has(call, RK_TRAIT_MULTI_TARGET) ? outputs < 1 : outputs != expected)
+        return rk_fail(RK_ESHAPE, "%s: 'outputs' is %lld, expected %lld", label, (long long)outputs,
+                       (long long)expected);
+    call->outputs = outputs;
+    return RK_OK;
+}
+
+static rk_status find_base_margin(const rk_call *call, double *margins)
+{
+    RK_TRY(call->objective->kind->base_margin(call, margins));
+    for (int64_t k = 0; k < call->outputs; k++)
+        if (!isfinite((float)margins[k]))
+            return rk_fail(RK_EDATA,
+                           "%s: the labels must give a base margin that is finite in float32, got "
+                           "%g for output %lld",
+                           call->options.label, margins[k], (long long)k);
+    return RK_OK;
 }
 
 rk_status rk_objective_base_margin(const rk_objective *objective, const rk_targets *targets,
@@ -140,24 +188,15 @@ rk_status rk_objective_base_margin(const rk_objective *objective, const rk_targe
 {
     RK_PLAIN_FLOATS;
     rk_call call;
-    RK_TRY(begin(&call, objective, options));
-    const char *label = call.options.label;
-    if (!margins)
-        return rk_fail(RK_EINVAL, "%s: 'margins' is NULL", label);
-    if (has(&call, RK_TRAIT_MULTI_TARGET) ? outputs < 1 : outputs != objective->outputs)
-        return rk_fail(RK_ESHAPE, "%s: 'outputs' is %lld, expected %lld", label, (long long)outputs,
-                       (long long)objective->outputs);
-    call.outputs = outputs;
+    rk_status status = begin(&call, objective, options);
+    if (status == RK_OK)
+        status = take_outputs(&call, margins, outputs);
+    if (status == RK_OK)
+        status = take_targets(&call, targets);
+    if (status != RK_OK)
+        return rk_refuse_together(status, targets, NULL, NULL);
     call.last = call.options;
-    RK_TRY(take_targets(&call, targets));
-    RK_TRY(objective->kind->base_margin(&call, margins));
-    for (int64_t k = 0; k < outputs; k++)
-        if (!isfinite((float)margins[k]))
-            return rk_fail(RK_EDATA,
-                           "%s: the labels must give a base margin that is finite in float32, got "
-                           "%g for output %lld",
-                           label, margins[k], (long long)k);
-    return RK_OK;
+    return run(&call, "base margin", find_base_margin, margins);
 }
 
 rk_status rk_objective_predict(const rk_objective *objective, rk_vector *margin,

@@ -351,21 +351,29 @@ static rk_status sum_loss(void *prepared, const rk_call *call, const rk_place *r
     return rk_deliver_loss(call, rows, call->weight, v[FIRST], loss);
 }
 
-static const rk_preparation time_order = {sizeof(cox), prepare, release};
+static rk_status in_time_order(const rk_call *call, rk_prepared_work work, double *result)
+{
+    static const rk_preparation time_order = {sizeof(cox), prepare, release};
+    if (rk_call_ranks(call))
+        return rk_fail(RK_EINVAL,
+                       "survival:cox cannot run on several ranks, since a risk set needs the rows "
+                       "of all of them; use one process, or survival:aft");
+    return rk_with_prepared(call, &time_order, 0, work, result);
+}
 
 static rk_status gradient(const rk_call *call)
 {
-    return rk_with_prepared(call, &time_order, 0, write_gradient, NULL);
+    return in_time_order(call, write_gradient, NULL);
 }
 
 static rk_status mean_loss(const rk_call *call, double *loss)
 {
-    return rk_mean_loss(call, rk_with_prepared(call, &time_order, 0, sum_loss, loss), loss);
+    return rk_mean_loss(call, in_time_order(call, sum_loss, loss), loss);
 }
 
 static rk_status base_margin(const rk_call *call, double *margins)
 {
-    return rk_with_prepared(call, &time_order, 0, newton_step, margins);
+    return in_time_order(call, newton_step, margins);
 }
 
 const rk_objective_kind rk_cox_objectives[] = {

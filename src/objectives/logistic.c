@@ -348,8 +348,9 @@ static rk_status lightgbm_base_margin(const rk_call *call, double *margins)
 static rk_status class_balances(const rk_call *call, double *balances)
 {
     RK_TRY(rk_class_sums(call->label, NULL, call->outputs, &call->options, balances));
+    const double rows = balances[0] + rk_sum_without(balances, call->outputs, 0);
     for (int64_t k = 0; k < call->outputs; k++)
-        balances[k] = balance_of(balances[k], (double)call->rows - balances[k]);
+        balances[k] = balance_of(balances[k], rows - balances[k]);
     return RK_OK;
 }
 

@@ -101,6 +101,7 @@ RK_INLINE double rk_inverse_softplus(double x)
 
 #include "core/context.h"
 #include "core/error.h"
+#include "core/ranks.h"
 #include "rowkern/objective.h"
 
 /* One public call, with its vectors' contexts, types and shapes checked. Those of `group`, and of
@@ -108,8 +109,9 @@ RK_INLINE double rk_inverse_softplus(double x)
 typedef struct rk_call {
     const rk_objective *objective;
     rk_context *context;
-    int64_t rows, outputs;
-    rk_vector *margin; /* NULL for a base margin */
+    int64_t rows, outputs; /* the rows are this rank's, while folds are over those of all ranks */
+    bool empty;            /* no rank has any rows */
+    rk_vector *margin;     /* NULL for a base margin */
     rk_vector *label, *weight, *label_upper, *group;
     const rk_column *columns; /* their names are the objective's to check */
     rk_vector *grad, *hess;   /* for a gradient */
@@ -150,6 +152,7 @@ typedef struct rk_objective_kind {
     rk_status (*loss)(const rk_call *call, double *loss);
     rk_status (*base_margin)(const rk_call *call, double *margins);
     const rk_link *link;
+    uint64_t fingerprint; /* tells apart kinds that may have the same name */
 } rk_objective_kind;
 
 /* The names that begin a kind's `info`. */
@@ -195,6 +198,13 @@ static inline double rk_positive_weight(const rk_call *call)
 /* Parameters that several files take. */
 extern const rk_parameter_info rk_num_class, rk_scale_pos_weight;
 
+/* The ranks that share the call, or NULL. They must all make the same passes with folds, so which
+ * ones are made may depend on the results of folds, and on nothing else that differs by rank. */
+static inline rk_ranks *rk_call_ranks(const rk_call *call)
+{
+    return rk_ranks_of(call->context, &call->options);
+}
+
 /* Runs one pass over the call's rows. */
 #define RK_PASS(call, kernel, ...)                                                         \
     RK_TRANSFORM_WITH((call)->context, &(call)->options, kernel, rk_rows(0, (call)->rows), \
@@ -222,7 +232,7 @@ typedef struct rk_per_output {
     rk_vector *each; /* for the caller to free */
 } rk_per_output;
 
-/* Takes the values from `compute`. With no rows they are 0, since no kernel will read them. */
+/* Takes the values from `compute`. If the call is `empty` they are 0, as no kernel reads them. */
 rk_status rk_per_output_make(const rk_call *call, rk_status (*compute)(const rk_call *, double *),
                              rk_per_output *made);
 #define RK_BIND_OUTPUT(name, made) .name = (made).only, .name##_each = (made).each

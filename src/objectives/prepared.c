@@ -45,7 +45,11 @@ rk_status rk_with_prepared(const rk_call *call, const rk_preparation *kind, uint
         if (!entry)
             return RK_ENOMEM;
         *entry = wanted;
-        status = kind->prepare(entry, call, &place);
+        rk_call alone = *call;
+        rk_place here = place;
+        alone.options.flags &= ~(unsigned)RK_ALL_RANKS;
+        here.options.flags &= ~(unsigned)RK_ALL_RANKS;
+        status = kind->prepare(entry, &alone, &here);
     }
     if (status == RK_OK)
         status = work(entry, call, &place, result);

@@ -15,7 +15,8 @@
 /* A kind of preparation: a struct of `size` bytes that begins with an rk_cache_entry. */
 typedef struct rk_preparation {
     size_t size;
-    /* Fills in a struct of zeros. */
+    /* Fills in a struct of zeros, from this rank's rows alone: its folds are not shared. So each
+     * rank may keep or lose its own. */
     rk_status (*prepare)(void *prepared, const rk_call *call, const rk_place *place);
     /* Frees what it holds, even if it is half made, and the struct. */
     void (*release)(rk_cache_entry *prepared);

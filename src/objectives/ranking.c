@@ -295,6 +295,7 @@ static rk_status mean_query_weight(const rk_call *call, int64_t count, double *m
     double total;
     RK_TRY(rk_place_of(call->weight, &options, &place));
     RK_TRY(rk_survey(&place, NULL, call->weight, &total, NULL));
+    RK_TRY(rk_ranks_reduce(rk_call_ranks(call), &count, 1, RK_REDUCE_SUM));
     if (count > 0 && total == 0)
         return rk_fail(RK_EDATA, "%s: the total weight is 0", name);
     *mean = total / (double)count;
@@ -361,6 +362,9 @@ static rk_status work(void *prepared, const rk_call *call, const rk_place *given
 static rk_status with_queries(const rk_call *call, rk_prepared_work task, double *loss)
 {
     static const rk_preparation ideals = {sizeof(queries), prepare, release};
+    if (rk_call_ranks(call) && !call->group && call->rows > 0)
+        return rk_fail(RK_EINVAL, "%s: 'group' is needed, since a query cannot span several ranks",
+                       call->options.label);
     const settings s = settings_of(call->objective);
     const uint64_t variant = (uint64_t)s.top * 16 + s.metric * 4 + s.xgboost * 2 + s.exponential;
     return rk_with_prepared(call, &ideals, variant, task, loss);

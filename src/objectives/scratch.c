@@ -21,11 +21,11 @@ rk_status rk_per_output_make(const rk_call *call, rk_status (*compute)(const rk_
 {
     *made = (rk_per_output){0};
     if (call->outputs == 1)
-        return call->rows > 0 ? compute(call, &made->only) : RK_OK;
+        return call->empty ? RK_OK : compute(call, &made->only);
     double *values = rk_calloc(NULL, (size_t)call->outputs, sizeof *values);
     if (!values)
         return RK_ENOMEM;
-    rk_status status = call->rows > 0 ? compute(call, values) : RK_OK;
+    rk_status status = call->empty ? RK_OK : compute(call, values);
     if (status == RK_OK) {
         made->each = rk_vector_new(call->context, RK_F64, call->outputs, 1, &scratch_options);
         status =

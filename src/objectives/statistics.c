@@ -52,7 +52,7 @@ static rk_status check_total(const rk_call *call, double total)
     if (total > 0)
         return RK_OK;
     return rk_fail(RK_EDATA, "%s: the total weight is 0, since %s", call->options.label,
-                   call->rows ? "every weight is" : "there are no rows");
+                   call->empty ? "there are no rows" : "every weight is");
 }
 
 static rk_status divide(const rk_call *call, double *sums, double total)
@@ -65,9 +65,13 @@ static rk_status divide(const rk_call *call, double *sums, double total)
 
 rk_status rk_total_weight(const rk_call *call, double *total)
 {
-    *total = (double)call->rows;
-    if (call->weight)
+    if (call->weight) {
         RK_TRY(RK_PASS(call, rk_objective_weight, .weight = call->weight, .total = total));
+    } else {
+        int64_t rows = call->rows;
+        RK_TRY(rk_ranks_reduce(rk_call_ranks(call), &rows, 1, RK_REDUCE_SUM));
+        *total = (double)rows;
+    }
     return check_total(call, *total);
 }
 

@@ -96,6 +96,9 @@ rk_status rk_bins_fill(const rk_place *place, int64_t count, rk_term_range range
     }
     rk_discard(tables, RK_MAX_DEVICES);
     rk_discard(bin_map, 1);
+    if (error.status == RK_OK)
+        rk_error_keep(&error, rk_ranks_reduce(rk_place_ranks(place), bins->words,
+                                              count * bins->digits, RK_REDUCE_SUM));
     if (error.status != RK_OK) {
         free(bins->words);
         bins->words = NULL;

@@ -1,7 +1,7 @@
 /* Exact sums in any number of bins, which an indexed kernel adds to in one pass.
  *
  * A bin holds those digits of an rk_total that the terms can reach. Each device adds to tables of
- * its own with integer atomics, and the host adds the tables up. */
+ * its own with integer atomics, and the host adds the tables up, those of other ranks too. */
 #ifndef RK_PRIMITIVES_BINS_H
 #define RK_PRIMITIVES_BINS_H
 

@@ -3,6 +3,7 @@
 #define RK_PRIMITIVES_PLACE_H
 
 #include "core/error.h"
+#include "core/ranks.h"
 #include "rowkern/transform.h"
 
 typedef struct rk_place {
@@ -16,6 +17,12 @@ typedef struct rk_place {
 
 /* The place where a transform of `lead` would run under `options`, which may be NULL. */
 rk_status rk_place_of(rk_vector *lead, const rk_run_options *options, rk_place *place);
+
+/* The ranks that its folds are over, or NULL. */
+static inline rk_ranks *rk_place_ranks(const rk_place *place)
+{
+    return rk_ranks_of(place->context, &place->options);
+}
 
 /* The same devices with the same shares, working on blocks of `size` rows. */
 rk_place rk_place_blocks(const rk_place *place, int64_t size);

@@ -17,8 +17,9 @@ RK_INDEXED_KERNEL(rk_bin_digits, RK_PARAM(int32_t, column), RK_PARAM(int32_t, kn
 }
 
 RK_INDEXED_KERNEL(rk_find_neighbours, RK_PARAM(int32_t, column), RK_PARAM(double, pivot),
-                  RK_REAL(RK_IN, value), RK_FOLD_MAX(double, lower), RK_FOLD_MIN(double, higher),
-                  RK_FOLD_MIN(int64_t, first_row), RK_FOLD_SUM(int64_t, not_lower))
+                  RK_PARAM(int64_t, row_base), RK_REAL(RK_IN, value), RK_FOLD_MAX(double, lower),
+                  RK_FOLD_MIN(double, higher), RK_FOLD_MIN(int64_t, first_row),
+                  RK_FOLD_SUM(int64_t, not_lower))
 {
     const double value = RK_REAL_CELL(value, rk_row, column);
     if (value < pivot)
@@ -26,7 +27,7 @@ RK_INDEXED_KERNEL(rk_find_neighbours, RK_PARAM(int32_t, column), RK_PARAM(double
     else if (value > pivot)
         *higher = value;
     else
-        *first_row = rk_row;
+        *first_row = row_base + rk_row;
     *not_lower = value >= pivot;
 }
 
@@ -48,6 +49,8 @@ typedef struct sample {
     rk_place place;
     rk_vector *values, *weight;
     int32_t column;
+    int64_t bits;     /* of a key, up to the last that can be set */
+    int64_t row_base; /* makes row numbers comparable between ranks */
     rk_term_range range;
     double total;
 } sample;
@@ -89,11 +92,9 @@ static uint64_t crossing_digit(const rk_bins *bins, double threshold, rk_total *
 /* Finds the least value whose cumulative weight exceeds `threshold`, or the greatest of weight. */
 static rk_status select_value(const sample *s, double threshold, crossing *found)
 {
-    /* As a double, a float32 ends in 29 zero bits. */
-    const int bits = rk_describe(s->values).type == RK_F32 ? 64 - 29 : 64;
     rk_total below = {{0}};
     uint64_t prefix = 0;
-    for (int known = 0; known < bits; known += DIGIT_BITS) {
+    for (int known = 0; known < s->bits; known += DIGIT_BITS) {
         rk_bins bins;
         rk_bin_digits_args args = {.column = s->column,
                                    .known = known,
@@ -114,8 +115,9 @@ static rk_status select_value(const sample *s, double threshold, crossing *found
 static rk_status find_neighbours(const sample *s, double pivot, neighbours *found)
 {
     return RK_RUN(&s->place, rk_find_neighbours, .column = s->column, .pivot = pivot,
-                  RK_BIND_REAL(value, s->values), .lower = &found->lower, .higher = &found->higher,
-                  .first_row = &found->first_row, .not_lower = &found->not_lower);
+                  .row_base = s->row_base, RK_BIND_REAL(value, s->values), .lower = &found->lower,
+                  .higher = &found->higher, .first_row = &found->first_row,
+                  .not_lower = &found->not_lower);
 }
 
 static double between(double from, double to, double share)
@@ -156,8 +158,8 @@ static rk_status at_weight_lightgbm(const sample *s, double threshold, double *q
     double weight;
     RK_TRY(select_value(s, threshold, &at));
     RK_TRY(find_neighbours(s, at.value, &around));
-    RK_TRY(RK_RUN(&s->place, rk_weigh_row, .row = around.first_row, RK_BIND_REAL(weight, s->weight),
-                  .found = &weight));
+    RK_TRY(RK_RUN(&s->place, rk_weigh_row, .row = around.first_row - s->row_base,
+                  RK_BIND_REAL(weight, s->weight), .found = &weight));
     if (at.below + weight <= threshold || !rk_isfinite(around.lower) || around.not_lower == 1)
         *quantile = at.value;
     else if (weight < 1)
@@ -172,6 +174,11 @@ rk_status rk_quantile(rk_vector *values, int64_t column, rk_vector *weight, rk_q
 {
     sample s = {.values = values, .weight = weight, .column = (int32_t)column};
     RK_TRY(rk_place_of(values, run, &s.place));
+    rk_ranks *ranks = rk_place_ranks(&s.place);
+    s.row_base = rk_ranks_row_base(ranks);
+    /* As a double, a float32 ends in 29 zero bits. */
+    s.bits = rk_describe(values).type == RK_F32 || s.place.rows == 0 ? 64 - 29 : 64;
+    RK_TRY(rk_ranks_reduce(ranks, &s.bits, 1, RK_REDUCE_MAX));
     RK_TRY(rk_survey(&s.place, NULL, weight, &s.total, &s.range));
     if (s.total == 0 || !rk_isfinite(s.total))
         return rk_fail(RK_EDATA, "%s: the total weight must be positive and finite, got %g",

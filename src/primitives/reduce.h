@@ -4,9 +4,9 @@
  * or is NULL for ones. A row of weight 0 adds nothing to a sum, whatever its values. A negative
  * weight, or a weight or product that is not finite, is RK_EDATA with its row.
  *
- * Every call blocks. Of `run`, which may be NULL, it takes the streams, the label, the distribution
- * and RK_ON_HOST. Sums are exact until they are rounded once, so no result depends on threads,
- * shards or pieces. */
+ * Every call blocks. Of `run`, which may be NULL, it takes the streams, the label, the
+ * distribution, RK_ON_HOST and RK_ALL_RANKS. Sums are exact until they are rounded once, so no
+ * result depends on threads, shards, pieces or ranks. */
 #ifndef RK_PRIMITIVES_REDUCE_H
 #define RK_PRIMITIVES_REDUCE_H
 

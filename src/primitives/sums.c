@@ -45,8 +45,11 @@ rk_status rk_survey(const rk_place *place, rk_vector *values, rk_vector *weight,
     if (values || weight)
         return RK_RUN(place, rk_survey_terms, .value = values, .weight = weight, .sum = sum,
                       .least = range ? &range->least : NULL, .most = range ? &range->most : NULL);
-    if (sum)
-        *sum = (double)place->rows;
+    if (sum) {
+        int64_t rows = place->rows;
+        RK_TRY(rk_ranks_reduce(rk_place_ranks(place), &rows, 1, RK_REDUCE_SUM));
+        *sum = (double)rows;
+    }
     if (range)
         *range = (rk_term_range){1, 1};
     return RK_OK;

@@ -3,14 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const reference *reference_named(const char *name)
-{
-    int index = 0;
-    while (strcmp(rk_objective_list(index)->name, name) != 0)
-        index++;
-    return reference_at(index);
-}
-
 void check_against_reference(const problem *p)
 {
     cell *cells = truth(reference_named(p->info->name), p);

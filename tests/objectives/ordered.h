@@ -4,8 +4,6 @@
 
 #include "reference.h"
 
-const reference *reference_named(const char *name);
-
 /* Holds the gradient, hessian and loss to the objective's reference. */
 void check_against_reference(const problem *p);
 

@@ -29,6 +29,14 @@ const reference *reference_at(int index)
     test_fail(__FILE__, __LINE__, "%s has no reference", name);
 }
 
+const reference *reference_named(const char *name)
+{
+    int index = 0;
+    while (strcmp(rk_objective_list(index)->name, name) != 0)
+        index++;
+    return reference_at(index);
+}
+
 /* ---- Expected values ---- */
 
 expected exactly(real value)

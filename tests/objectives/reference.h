@@ -59,6 +59,7 @@ typedef struct reference {
 int objective_count(void);
 /* That of rk_objective_list(index). */
 const reference *reference_at(int index);
+const reference *reference_named(const char *name);
 
 /* For the caller to free. Cells of weight 0 have no gradient, hessian or loss. */
 cell *truth(const reference *ref, const problem *p);

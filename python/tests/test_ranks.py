@@ -1,0 +1,120 @@
+"""Contexts joined by a collective, with threads as the ranks."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import rowkern as rk
+
+RANKS = 3
+CUTS = [40, 40]  # the middle rank is empty
+rng = np.random.default_rng(0)
+LABEL = rng.gamma(2, size=100).astype(np.float32)
+MARGIN = rng.normal(size=100).astype(np.float32)
+LABELS, MARGINS = np.split(LABEL, CUTS), np.split(MARGIN, CUTS)
+
+
+class Threads:
+    ranks = RANKS
+
+    def __init__(self, rank, barrier, board):
+        self.rank, self.barrier, self.board = rank, barrier, board
+
+    def allreduce(self, values, op):
+        self.board[self.rank] = values
+        self.barrier.wait()
+        result = getattr(np, op)(self.board, axis=0)
+        self.barrier.wait()
+        return result
+
+
+def on_ranks(work):
+    """What `work(rank, context)` returns or raises on each rank."""
+    barrier, board = threading.Barrier(RANKS, timeout=120), [None] * RANKS
+    contexts = [rk.Context("cpu", collective=Threads(r, barrier, board)) for r in range(RANKS)]
+    with ThreadPoolExecutor(RANKS) as pool:
+        futures = [pool.submit(work, *each) for each in enumerate(contexts)]
+    return [future.exception() or future.result() for future in futures]
+
+
+@pytest.mark.parametrize(
+    "obj",
+    [
+        rk.objective("reg:absoluteerror"),
+        rk.objective("reg:quantileerror", quantile_alpha=0.3),
+        rk.objective("count:poisson"),
+    ],
+    ids=repr,
+)
+def test_results_are_those_of_the_joined_rows(obj):
+    found = on_ranks(
+        lambda r, ctx: (
+            obj.base_margin(LABELS[r], context=ctx),
+            obj.value(MARGINS[r], LABELS[r], context=ctx),
+            obj.gradient(MARGINS[r], LABELS[r], context=ctx)[0],
+        )
+    )
+    bases, values, grads = zip(*found, strict=True)
+    np.testing.assert_array_equal(bases, [obj.base_margin(LABEL)] * RANKS)
+    assert values == (obj.value(MARGIN, LABEL),) * RANKS
+    np.testing.assert_array_equal(np.concatenate(grads), obj.gradient(MARGIN, LABEL)[0])
+
+
+@pytest.mark.parametrize(
+    ("bad", "kind", "words"),
+    [
+        ({"label": -LABELS[2]}, ValueError, "row 0: label must be finite and not negative"),
+        ({"label": LABELS[2][1:]}, ValueError, "'label' has 59 rows, expected 60"),
+        ({"label": ["a"] * 60}, TypeError, "'label' holds strings"),
+        ({"out": 3}, TypeError, "'out' must be a pair"),
+    ],
+)
+def test_bad_input_on_one_rank_is_raised_on_all(bad, kind, words):
+    obj = rk.objective("count:poisson")
+
+    def work(r, ctx):
+        given = {"margin": ctx.vector(MARGINS[r]), "label": LABELS[r]}
+        with pytest.raises(kind, match=f"^rank 2: .*{words}"):
+            obj.gradient(**(given | bad if r == 2 else given))
+        return obj.value(**given)
+
+    assert on_ranks(work) == [obj.value(MARGIN, LABEL)] * RANKS
+
+
+class Broken:
+    rank, ranks = 0, 2
+
+    def __init__(self, allreduce):
+        self.allreduce = allreduce
+
+
+def test_an_exception_of_the_collective_comes_out_of_the_call():
+    calls = []
+
+    def unplugged(values, op):
+        calls.append(op)
+        raise ConnectionError("the cable is out")
+
+    obj, ctx = rk.objective("regression"), rk.Context("cpu", collective=Broken(unplugged))
+    with pytest.raises(ConnectionError, match="the cable is out"):
+        obj.base_margin(LABEL, context=ctx)
+    np.testing.assert_array_equal(obj.predict(MARGIN, context=ctx), MARGIN)
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize(
+    "allreduce", [lambda v, op: None, lambda v, op: v / 1, lambda v, op: v[1:]]
+)
+def test_a_wrong_answer_of_the_collective_is_refused(allreduce):
+    ctx = rk.Context("cpu", collective=Broken(allreduce))
+    with pytest.raises(TypeError, match=r"must return \d+ int64 values"):
+        rk.objective("regression").base_margin(LABEL, context=ctx)
+
+
+def test_what_is_no_collective_is_refused():
+    with pytest.raises(TypeError, match="'collective' must have"):
+        rk.Context("cpu", collective=object())
+    with pytest.raises(ValueError, match="'rank' is 3 and 'ranks' is 3"):
+        rk.Context("cpu", collective=Threads(3, None, None))
