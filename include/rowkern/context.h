@@ -25,7 +25,7 @@ typedef enum rk_reduction { RK_REDUCE_SUM, RK_REDUCE_MAX } rk_reduction;
 
 /* Joins contexts, usually one in each process, that each hold a part of the rows. An objective's
  * gradient, loss and base margin are then collective calls: see rowkern/objective.h. No other call
- * uses it but rk_agree. */
+ * uses it but rk_context_agree. */
 typedef struct rk_collective {
     size_t size;
     void *user;      /* must last as long as the context's collective calls */
@@ -67,7 +67,7 @@ RK_API rk_status rk_context_free(rk_context *context);
 /* Shares the outcome of the caller's own work among the ranks. If all pass RK_OK, that is returned.
  * Otherwise every rank gets the status and `message` (NULL: its rk_last_error()) of the lowest that
  * failed. A rank may pass a failure in place of any collective call that the others make. */
-RK_API rk_status rk_agree(rk_context *context, rk_status status, const char *message);
+RK_API rk_status rk_context_agree(rk_context *context, rk_status status, const char *message);
 
 /* Strings live as long as the context. */
 typedef struct rk_context_info {

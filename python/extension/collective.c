@@ -36,5 +36,5 @@ PyObject *agree(py_context *self, PyObject *args)
                              : PyErr_GivenExceptionMatches(error, PyExc_MemoryError)
                                  ? RK_ENOMEM
                                  : RK_ECOLLECTIVE;
-    return none_if(WITHOUT_GIL(rk_agree(self->handle, status, message)));
+    return none_if(WITHOUT_GIL(rk_context_agree(self->handle, status, message)));
 }

@@ -81,6 +81,8 @@ class Context(_core.Context):
     cpu_level: str
     threads: int
     devices: tuple[Device, ...]  #: empty for the CPU
+    rank: int  #: its number in the collective, or 0
+    ranks: int  #: how many the collective joins, or 1
     _settings: dict[str, Any]
 
     def __new__(
@@ -104,6 +106,7 @@ class Context(_core.Context):
         if memory_share is not None and not 0 < memory_share <= 1:
             raise ValueError(f"'memory_share' must be in (0, 1], got {memory_share}")
         own = allocator if isinstance(allocator, str) and allocator not in _pools.POOLS else None
+        rank, ranks = _ranks.position(collective)
         self = super().__new__(
             cls,
             devices,
@@ -115,9 +118,10 @@ class Context(_core.Context):
             eviction,
             cpu_level,
             None if allocation_log is None else os.fspath(allocation_log),
-            *_ranks.position(collective),
+            rank,
+            ranks,
         )
-        self._settings = settings
+        self._settings, self.rank, self.ranks = settings, rank, ranks
         self.kind, self.reason, self.cpu_level, self.threads, count = self._info()
         self.devices = tuple(Device(*self._device(index)) for index in range(count))
         if allocator is not None and own is None:

@@ -66,8 +66,7 @@ def share_failure(error: Exception, context: object, *arrays: object) -> None:
     if hasattr(error, "_rowkern_shared"):
         return
     for each in (context, *(a.context for a in arrays if isinstance(a, Vector))):
-        settings = getattr(each, "_settings", {})
-        if isinstance(each, _core.Context) and position(settings.get("collective"))[1] > 1:
+        if isinstance(each, _core.Context) and getattr(each, "ranks", 1) > 1:
             plain = isinstance(error, ValueError | TypeError | MemoryError)
             text = str(error) if plain else f"{type(error).__name__}: {error}"
             each._agree(error, text.encode(errors="replace").decode().replace("\0", " "))

@@ -117,4 +117,4 @@ def test_an_allocator_cannot_call_rowkern(monkeypatch):
     context = rk.Context("cpu", allocator=Heap(lambda: context.counters()))
     with pytest.raises(MemoryError):
         context.vector([1])
-    assert set(heard) == {"rowkern cannot be called from inside its allocator"}
+    assert set(heard) == {"rowkern cannot be called from inside its allocator or collective"}

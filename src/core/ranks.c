@@ -218,7 +218,7 @@ rk_status rk_ranks_end(rk_ranks *ranks, rk_status status)
     return status;
 }
 
-rk_status rk_agree(rk_context *context, rk_status status, const char *message)
+rk_status rk_context_agree(rk_context *context, rk_status status, const char *message)
 {
     if (!rk_device_at(context, RK_HOST, __func__))
         return RK_EINVAL;

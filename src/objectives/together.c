@@ -55,7 +55,7 @@ rk_status rk_refuse_together(rk_status status, const rk_targets *theirs, rk_vect
     for (size_t k = 0; k < sizeof vectors / sizeof(rk_vector *); k++) {
         rk_context *context = rk_describe(vectors[k]).context;
         if (context && context->ranks)
-            return rk_agree(context, status, error.message);
+            return rk_context_agree(context, status, error.message);
     }
     return rk_error_raise(&error);
 }

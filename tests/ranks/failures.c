@@ -189,14 +189,14 @@ END_TEST
 
 static rk_status give_up_on_rank_3(member *self, void *data)
 {
-    return self->rank == 3 ? rk_agree(self->context, RK_ENOMEM, "no room for the file")
+    return self->rank == 3 ? rk_context_agree(self->context, RK_ENOMEM, "no room for the file")
                            : answer(self, data);
 }
 
 static rk_status agree(member *self, void *unused)
 {
     (void)unused;
-    return rk_agree(self->context, RK_OK, NULL);
+    return rk_context_agree(self->context, RK_OK, NULL);
 }
 
 START_TEST(a_rank_can_pass_on_a_failure_of_its_own)
@@ -206,7 +206,7 @@ START_TEST(a_rank_can_pass_on_a_failure_of_its_own)
     team_expect(s.team, RK_ENOMEM, "rank 3: no room for the file", "");
     team_run(s.team, agree, NULL);
     team_expect(s.team, RK_OK, "", "");
-    ASSERT_FAILS(rk_agree(test_context(), RK_EDATA, "alone"), RK_EDATA, "alone");
+    ASSERT_FAILS(rk_context_agree(test_context(), RK_EDATA, "alone"), RK_EDATA, "alone");
 
     ASSERT_OK(call_predict(&s.parts->vectors[0])); /* by itself */
     scene_free(&s);
@@ -216,7 +216,7 @@ END_TEST
 static int call_again(void *context, int64_t *values, size_t count, rk_reduction op)
 {
     (void)values, (void)count, (void)op;
-    return (int)rk_agree(*(rk_context **)context, RK_OK, NULL) != RK_ELOCKED;
+    return (int)rk_context_agree(*(rk_context **)context, RK_OK, NULL) != RK_ELOCKED;
 }
 
 START_TEST(collectives_are_checked)
@@ -229,7 +229,7 @@ START_TEST(collectives_are_checked)
     ASSERT_NOT_MADE(rk_context_new("cpu", &options), RK_EINVAL, "'allreduce' is NULL");
     collective.allreduce = call_again;
     context = ASSERT_MADE(rk_context_new("cpu", &options));
-    ASSERT_OK(rk_agree(context, RK_OK, NULL));
+    ASSERT_OK(rk_context_agree(context, RK_OK, NULL));
     ASSERT_OK(rk_context_free(context));
 }
 END_TEST

@@ -30,10 +30,10 @@ START_TEST(every_objective_is_that_of_the_joined_rows)
     test_random random = {11};
     team *t = team_new();
     for (const char *const *setting = ref->ordinary; *setting; setting++) {
-        for (int form = 0; form < 3; form++) {
-            problem whole = draw(ref, *setting, 150, form == 2 ? 3 : 1, &random, false);
-            whole.weighted = form > 0;
-            if (form < 2 || whole.targets > 1)
+        for (int way = 0; way < 3; way++) {
+            problem whole = draw(ref, *setting, 150, way == 2 ? 3 : 1, &random, false);
+            whole.weighted = way > 0;
+            if (way < 2 || whole.targets > 1)
                 (strcmp(ref->name, "survival:cox") ? compare : expect_refusal)(t, &whole);
             problem_free(&whole);
         }

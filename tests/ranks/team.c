@@ -180,7 +180,8 @@ void ask_and_compare(team *t, parts *p, question q, const results *want)
             const int64_t before = p->first_row[rank] * part->outputs;
             results got = {0};
             fetch_gradient(&p->vectors[rank], &got);
-            same_gradient(part, &(results){want->grad + before, want->hess + before}, &got);
+            same_gradient(
+                part, &(results){.grad = want->grad + before, .hess = want->hess + before}, &got);
             results_free(&got);
         }
     }

@@ -54,7 +54,7 @@ typedef struct parts {
     vectors vectors[RANKS];
     int64_t first_row[RANKS];
     question asked[RANKS];
-    double answers[RANKS][16];
+    double answers[RANKS][256];
 } parts;
 
 parts *parts_new(const team *t, const problem *whole);
