@@ -11,14 +11,6 @@ static void near(double got, double want)
     ASSERT(fabs(got - want) <= TOLERANCE * fabs(want), "got %.9g, not %.9g", got, want);
 }
 
-static const reference *reference_named(const char *name)
-{
-    int index = 0;
-    while (strcmp(rk_objective_list(index)->name, name) != 0)
-        index++;
-    return reference_at(index);
-}
-
 START_TEST(softmax_is_right_far_from_zero)
 {
     static const double margins[] = {90, 2, -2, -200, -201, -202, 0, -1, -2, 3, -INFINITY, 3};
