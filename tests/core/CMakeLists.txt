@@ -14,7 +14,7 @@ endforeach()
 
 # The level of the CPU makes no difference to these.
 set(devices sim:1 sim:3 cuda cuda:0,0,0)
-foreach(name vectors movement async locks faults model)
+foreach(name vectors movement async locks faults)
   add_core_suite(${name} DEVICES host ${devices})
 endforeach()
 add_core_suite(errors DEVICES host ${devices} ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
@@ -24,3 +24,12 @@ add_core_suite(fatal DEVICES ${devices})
 add_core_suite(eviction DEVICES sim:1 cuda)
 target_include_directories(test_core_eviction PRIVATE ${PROJECT_SOURCE_DIR}/src)
 add_core_suite(contexts DEVICES host cuda)
+
+rowkern_add_suite(core_soak SOURCES soak.c model.c footprint.c INTERNAL LIBRARIES core_common
+                  DEVICES host ${devices})
+rowkern_add_run(core_long_soak sim:3 test_core_soak LABELS core full
+                ENVIRONMENT ROWKERN_TEST_OPERATIONS=1000000)
+if(ROWKERN_WITH_CUDA)
+  target_include_directories(test_core_soak SYSTEM PRIVATE ${ROWKERN_CUDA_INCLUDE_DIR})
+  target_compile_definitions(test_core_soak PRIVATE WITH_CUDA)
+endif()

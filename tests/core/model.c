@@ -1,18 +1,22 @@
-/* Seeded random sequences of operations, against plain arrays. ROWKERN_TEST_ROUNDS asks for more
- * seeds. */
-#include "common.h"
+#include "model.h"
 
-enum { VECTORS = 5, MAX_ROWS = 700, STEPS = 150, OWNED_VECTORS = 4 };
-
-/* Limits under which two vectors fit a device but not all, and under which hardly one does. */
-enum { TIGHT = 20 << 10, CRAMPED = 4 << 10 };
+enum { MAX_ROWS = 700, VECTORS = 5, OWNED_VECTORS = 4 };
 
 typedef struct model {
     rk_context *context;
-    test_random random;
     size_t limit;
+    uint64_t seed;
+    test_random random;
+
+    bool faulty;
+    uint64_t injected; /* the context's count before this call */
+    int failures;
+
     int64_t rows;
     matrix all[VECTORS]; /* the last is borrowed, and keeps its MAX_ROWS rows */
+    matrix raw;
+    matrix margin, label, grad;
+    rk_objective *squared, *cox;
 } model;
 
 static int64_t below(model *m, int64_t bound)
@@ -67,27 +71,71 @@ static rk_run_options any_options(model *m)
     return options;
 }
 
+/* ---- Faults ---- */
+
+static void arm(model *m)
+{
+    m->injected = test_counters(m->context, NULL).injected_faults;
+    if (!m->faulty || below(m, 2))
+        return;
+    rk_fault fault = {.size = sizeof fault, .after = below(m, 1 + below(m, 12))};
+    fault.operations = 1 + (unsigned)below(m, RK_FAULT_ANY);
+    fault.lasting = !below(m, 3);
+    ASSERT_OK(rk_context_inject(m->context, &fault));
+}
+
+/* A call may fail only by a fault that has struck it, or as its caller `allows`. */
+static bool succeeded(model *m, rk_status status, rk_status allows)
+{
+    ASSERT_OK(rk_context_inject(m->context, NULL));
+    const bool struck = test_counters(m->context, NULL).injected_faults > m->injected;
+    ASSERT(status == RK_OK || status == allows ||
+               (struck && (status == RK_ENOMEM || status == RK_EDEVICE)),
+           "seed %" PRIu64 ": status %d: %s", m->seed, status, rk_last_error());
+    m->failures += struck && status != RK_OK;
+    return status == RK_OK;
+}
+
+#define TRY_ALLOWING(m, allows, call) (arm(m), succeeded(m, call, allows))
+#define TRY(m, call) TRY_ALLOWING(m, RK_OK, call)
+
+/* Writes the rows that a failed call has left unspecified, and no others. */
+static void mend(const matrix *v, rk_range range)
+{
+    if (range.step == 1)
+        ASSERT_OK(matrix_scatter(v, range.begin, range.end));
+    else
+        FOR_ROWS (range)
+            ASSERT_OK(matrix_scatter(v, row, row + 1));
+}
+
+/* ---- Operations ---- */
+
 static void scatter(model *m)
 {
     const matrix *v = any(m);
-    const rk_range range = any_range(m);
-    FOR_CELLS (rk_rows(range.begin, range.end), *v)
+    const rk_range range = any_range(m), rows = rk_rows(range.begin, range.end);
+    FOR_CELLS (rows, *v)
         CELL(*v) = (double)below(m, 1000);
-    ASSERT_OK(matrix_scatter(v, range.begin, range.end));
+    if (!TRY(m, matrix_scatter(v, rows.begin, rows.end)))
+        mend(v, rows);
 }
 
 static void gather(model *m)
 {
+    const matrix *v = any(m);
     const rk_range range = any_range(m);
-    matrix_check_rows(any(m), range.begin, range.end);
+    (void)TRY(m, matrix_gather(v, range.begin, range.end));
 }
 
 static void fill(model *m)
 {
     const matrix *v = any(m);
     const double value = (double)below(m, 3);
-    ASSERT_OK(rk_vector_fill(v->vector, value));
-    expect_all(v, value);
+    if (TRY(m, rk_vector_fill(v->vector, value)))
+        expect_all(v, value);
+    else
+        mend(v, all_rows(v));
 }
 
 static void copy(model *m)
@@ -95,15 +143,19 @@ static void copy(model *m)
     const matrix *to = any(m), *from = any(m);
     if (vector_info(to->vector).order != vector_info(from->vector).order)
         return;
-    ASSERT_OK(rk_vector_copy(to->vector, from->vector));
-    FOR_CELLS (all_rows(to), *to)
-        CELL(*to) = CELL(*from);
+    if (TRY(m, rk_vector_copy(to->vector, from->vector)))
+        FOR_CELLS (all_rows(to), *to)
+            CELL(*to) = CELL(*from);
+    else
+        mend(to, all_rows(to));
 }
 
 static void replace_by_clone(model *m)
 {
     matrix *v = any_owned(m);
-    rk_vector *clone = ASSERT_MADE(rk_vector_clone(v->vector));
+    rk_vector *clone = NULL;
+    if (!TRY(m, (clone = rk_vector_clone(v->vector)) ? RK_OK : rk_last_status()))
+        return;
     ASSERT_OK(rk_vector_free(v->vector));
     v->vector = clone;
 }
@@ -123,7 +175,7 @@ static void resize(model *m)
 static void reshard(model *m)
 {
     rk_vector *vector = any(m)->vector;
-    ASSERT_OK(rk_vector_reshard(vector, any_distribution(m)));
+    (void)TRY(m, rk_vector_reshard(vector, any_distribution(m)));
 }
 
 static void run_blend(model *m)
@@ -131,10 +183,12 @@ static void run_blend(model *m)
     const matrix *x = any(m), *y = any(m);
     const rk_range range = any_range(m);
     const rk_run_options options = any_options(m);
-    ASSERT_OK(
-        RK_TRANSFORM_WITH(m->context, &options, blend, range, .x = x->vector, .y = y->vector));
-    FOR_CELLS (range, *y)
-        CELL(*y) = fmod(3 * CELL(*y) + CELL(*x) + 1, 1000);
+    if (TRY(m,
+            RK_TRANSFORM_WITH(m->context, &options, blend, range, .x = x->vector, .y = y->vector)))
+        FOR_CELLS (range, *y)
+            CELL(*y) = fmod(3 * CELL(*y) + CELL(*x) + 1, 1000);
+    else
+        mend(y, range);
 }
 
 static void run_neighbours(model *m)
@@ -143,16 +197,12 @@ static void run_neighbours(model *m)
     rk_run_options options = any_options(m);
     rk_distribution *distribution = any_distribution(m);
     options.distribution = distribution;
-    if (x == y)
-        return;
     const rk_range range = any_range(m);
-    const rk_status status = run_stencil(&options, range, distribution->halo, x, y);
-    /* An indexed kernel gets explicit shards and granules whole, so they may not fit. That leaves
-     * its output unspecified. */
-    if (status == RK_ENOMEM && m->limit && (distribution->offsets || distribution->granularity))
-        ASSERT_OK(matrix_scatter(y, range.begin, range.end));
-    else
-        ASSERT_OK(status);
+    /* An indexed kernel gets explicit shards and granules whole, so they may not fit. */
+    const bool whole = m->limit && (distribution->offsets || distribution->granularity);
+    if (x != y && !TRY_ALLOWING(m, whole ? RK_ENOMEM : RK_OK,
+                                run_stencil(&options, range, distribution->halo, x, y)))
+        mend(y, range);
 }
 
 static void fold(model *m)
@@ -160,7 +210,8 @@ static void fold(model *m)
     const matrix *x = any(m);
     const rk_range range = any_range(m);
     int64_t sum = -1, expected = 0;
-    ASSERT_OK(RK_TRANSFORM(m->context, fold_i32, range, .x = x->vector, .sum = &sum));
+    if (!TRY(m, RK_TRANSFORM(m->context, fold_i32, range, .x = x->vector, .sum = &sum)))
+        return;
     FOR_CELLS (range, *x)
         expected += (int64_t)CELL(*x);
     ASSERT(sum == expected, "'%s' sums to %" PRId64 ", not %" PRId64, x->label, sum, expected);
@@ -173,10 +224,10 @@ static void reach_in(model *m)
     const int device = RK_HOST + (int)below(m, test_device_count() + 1);
     const rk_access access = (rk_access)(RK_READ + below(m, 3));
     rk_shard shard = {.size = sizeof shard};
-    const rk_status status = rk_vector_acquire(v->vector, device, access, &shard);
-    if (status == RK_ENOMEM && m->limit == CRAMPED && device != RK_HOST)
+    const bool cramped = m->limit == CRAMPED && device != RK_HOST;
+    if (!TRY_ALLOWING(m, cramped ? RK_ENOMEM : RK_OK,
+                      rk_vector_acquire(v->vector, device, access, &shard)))
         return;
-    ASSERT_OK(status);
     if (shard.data) {
         const rk_order order = vector_info(v->vector).order;
         const int64_t lead = shard.begin - shard.halo_begin;
@@ -200,48 +251,104 @@ static void reach_in(model *m)
     ASSERT_OK(rk_vector_release(v->vector));
 }
 
-static void (*const steps[])(model *) = {
-    scatter, gather,    fill,      copy,      replace_by_clone, resize,         reshard,  reshard,
-    fold,    run_blend, run_blend, run_blend, run_neighbours,   run_neighbours, reach_in, reach_in};
+/* Its memory stays until the next time, with a mark that nothing may overwrite. */
+static void replace_raw_block(model *m)
+{
+    if (m->raw.vector)
+        matrix_check_and_free(&m->raw);
+    else if (m->limit != CRAMPED)
+        m->raw = matrix_new(m->context, "raw", RK_I32, 1 + below(m, 50), 1, DEVICE_OFFSET);
+}
 
-static void run_seed(rk_context *context, uint64_t seed, size_t limit)
+static void wait_or_trim(model *m)
+{
+    const int device = RK_ALL_DEVICES + (int)below(m, test_device_count() + 2);
+    ASSERT_OK(below(m, 8) ? rk_wait(m->context) : rk_memory_trim(m->context, device));
+}
+
+/* Mostly the gradient of the squared error, which is exact here; at times a label is bad. */
+static void take_gradient(model *m)
+{
+    const matrix *margin = &m->margin, *label = &m->label, *grad = &m->grad;
+    const rk_targets targets = {.size = sizeof targets, .label = label->vector};
+    const int64_t changed = below(m, label->rows);
+    const bool bad = !below(m, 4);
+    matrix_set(label, changed, 0, bad ? NAN : (double)below(m, 100));
+    if (TRY_ALLOWING(m, bad ? RK_EDATA : RK_OK,
+                     rk_objective_gradient(m->squared, margin->vector, &targets, grad->vector,
+                                           grad->vector, NULL))) {
+        ASSERT(!bad, "seed %" PRIu64 ": a label of NaN passed", m->seed);
+        FOR_CELLS (all_rows(grad), *grad)
+            CELL(*grad) = column ? 1 : ROW(*margin) - ROW(*label);
+        matrix_check(grad);
+    }
+    if (bad)
+        matrix_set(label, changed, 0, 1);
+}
+
+/* Cox sorts the labels, and keeps what it has prepared from them until they change. */
+static void take_cox_loss(model *m)
+{
+    const matrix *margin = &m->margin, *label = &m->label;
+    const rk_targets targets = {.size = sizeof targets, .label = label->vector};
+    double loss = 0, expected = 0;
+    if (!TRY_ALLOWING(m, m->limit ? RK_ENOMEM : RK_OK,
+                      rk_objective_loss(m->cox, margin->vector, &targets, &loss, NULL)))
+        return;
+    for (int64_t event = 0; event < label->rows; event++) {
+        double risk = 0;
+        FOR_ROWS (all_rows(label))
+            risk += ROW(*label) >= label->expected[event] ? exp(ROW(*margin)) : 0;
+        expected += label->expected[event] > 0 ? log(risk) - margin->expected[event] : 0;
+    }
+    expected /= (double)label->rows;
+    ASSERT(fabs(loss - expected) <= 1e-5 * (1 + expected),
+           "seed %" PRIu64 ": the loss is %.9g, not %.9g", m->seed, loss, expected);
+}
+
+static void (*const steps[])(model *) = {
+    scatter,           scatter,      gather,         gather,         fill,     copy,
+    replace_by_clone,  resize,       reshard,        reshard,        fold,     run_blend,
+    run_blend,         run_blend,    run_neighbours, run_neighbours, reach_in, reach_in,
+    replace_raw_block, wait_or_trim, take_gradient,  take_cox_loss};
+
+static void set_up(model *m)
 {
     static const char *const labels[] = {"a", "b", "c", "d", "borrowed"};
-    model m = {.context = context, .random = {seed}, .limit = limit, .rows = MAX_ROWS};
-    const int64_t width = 1 + below(&m, 3);
+    m->random = (test_random){m->seed};
+    m->rows = MAX_ROWS;
+    const int64_t width = 1 + below(m, 3), rows = 1 + below(m, 24);
     for (int v = 0; v < VECTORS; v++) {
-        const storage where = v < OWNED_VECTORS ? v % 2 : BORROWED + below(&m, 4);
-        m.all[v] = matrix_new(context, labels[v], RK_I32, MAX_ROWS, width, where);
+        const storage where = v < OWNED_VECTORS ? v % 2 : BORROWED + below(m, 4);
+        m->all[v] = matrix_new(m->context, labels[v], RK_I32, MAX_ROWS, width, where);
     }
-    for (int step = 0; step < STEPS; step++)
-        steps[below(&m, COUNT(steps))](&m);
-    ASSERT_OK(rk_wait(context));
+    m->margin = matrix_new(m->context, "margin", RK_F32, rows, 1, below(m, BORROWED_COLUMNS));
+    m->label = matrix_new(m->context, "label", RK_F32, rows, 1, OWNED);
+    m->grad = matrix_new(m->context, "pairs", RK_F32, rows, 2, OWNED);
+    m->squared = ASSERT_MADE(rk_objective_new("reg:squarederror", NULL));
+    m->cox = ASSERT_MADE(rk_objective_new("survival:cox", NULL));
+}
+
+static void tear_down(model *m)
+{
+    ASSERT_OK(rk_wait(m->context));
     for (int v = 0; v < VECTORS; v++)
-        matrix_check_and_free(&m.all[v]);
+        matrix_check_and_free(&m->all[v]);
+    if (m->raw.vector)
+        matrix_check_and_free(&m->raw);
+    matrix_check_and_free(&m->margin);
+    matrix_check_and_free(&m->label);
+    matrix_free(&m->grad);
+    rk_objective_free(m->squared);
+    rk_objective_free(m->cox);
 }
 
-static const rk_context_options settings[] = {
-    {.memory_limit = 0},
-    {.memory_limit = TIGHT, .eviction = "lru", .host_allocator = "pinned"},
-    {.memory_limit = TIGHT, .eviction = "lfu", .allocator = "plain"},
-    {.memory_limit = TIGHT, .eviction = "fewest-bytes", .allocator = "async"},
-    {.memory_limit = CRAMPED},
-    {.memory_limit = CRAMPED, .eviction = "fewest-bytes", .allocator = "plain"}};
-
-START_TEST(random_sequences_match_plain_arrays)
+int model_run(rk_context *context, size_t limit, uint64_t seed, bool faulty)
 {
-    const char *asked = getenv("ROWKERN_TEST_ROUNDS");
-    const long rounds = asked ? strtol(asked, NULL, 10) : test_on("cuda") ? 3 : 12;
-    rk_context *context = test_context_new(&settings[_i]);
-    for (long round = 0; round < rounds; round++)
-        run_seed(context, (uint64_t)round * COUNT(settings) + _i, settings[_i].memory_limit);
-    if (_i)
-        ck_assert_uint_gt(test_counters(context, NULL).evictions, 0);
-    ASSERT_OK(rk_context_free(context));
-}
-END_TEST
-
-void add_tests(void)
-{
-    add_loop_test(random_sequences_match_plain_arrays, test_device_count() ? COUNT(settings) : 1);
+    model m = {.context = context, .limit = limit, .seed = seed, .faulty = faulty};
+    set_up(&m);
+    for (int step = 0; step < MODEL_STEPS; step++)
+        steps[below(&m, COUNT(steps))](&m);
+    tear_down(&m);
+    return m.failures;
 }

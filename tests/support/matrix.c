@@ -211,15 +211,21 @@ void matrix_set(const matrix *m, int64_t row, int64_t column, double value)
     ASSERT_OK(matrix_scatter(m, row, row + 1));
 }
 
-void matrix_check_rows(const matrix *m, int64_t begin, int64_t end)
+rk_status matrix_gather(const matrix *m, int64_t begin, int64_t end)
 {
     const int64_t pitch = by_columns(m) ? end - begin : m->width;
     void *dense = new_values((end - begin) * m->width, size_of(m->type));
-    ASSERT_OK(rk_vector_gather(m->vector, begin, end, dense));
-    for (int64_t row = begin; row < end; row++)
+    const rk_status status = rk_vector_gather(m->vector, begin, end, dense);
+    for (int64_t row = begin; status == RK_OK && row < end; row++)
         for (int64_t column = 0; column < m->width; column++)
             compare(m, row, column, load(m->type, dense, index_of(m, row - begin, column, pitch)));
     free(dense);
+    return status;
+}
+
+void matrix_check_rows(const matrix *m, int64_t begin, int64_t end)
+{
+    ASSERT_OK(matrix_gather(m, begin, end));
 }
 
 void matrix_check(const matrix *m)

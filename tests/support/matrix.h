@@ -45,6 +45,8 @@ static inline double *matrix_at(const matrix *m, int64_t row, int64_t column)
 /* Writes rows [begin, end) of `expected` to the vector, or compares them with it. */
 rk_status matrix_scatter(const matrix *m, int64_t begin, int64_t end);
 void matrix_check_rows(const matrix *m, int64_t begin, int64_t end);
+/* Compares them unless they cannot be read. */
+rk_status matrix_gather(const matrix *m, int64_t begin, int64_t end);
 
 /* Changes one value on both sides. */
 void matrix_set(const matrix *m, int64_t row, int64_t column, double value);
