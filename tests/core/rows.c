@@ -92,6 +92,14 @@ START_TEST(dense_rows_of_every_width)
 }
 END_TEST
 
+/* From row 1 on, the weights at least are off the 16-byte grid. */
+START_TEST(unaligned_rows_of_every_width)
+{
+    const int64_t rows = rows_for(widths[_i]);
+    check_summarise(WEIGHT, floats("x", rows, widths[_i], OWNED), rk_rows(1, rows));
+}
+END_TEST
+
 START_TEST(other_forms_of_every_width)
 {
     test_random random = {(uint64_t)_i};
@@ -173,7 +181,7 @@ END_TEST
 START_TEST(a_row_has_the_same_bits_wherever_it_lies)
 {
     enum { ROWS = 37 };
-    const int64_t width = widths[_i] > 5000 ? 5001 : widths[_i];
+    const int64_t width = widths[_i] > 11000 ? 11001 : widths[_i];
     test_random random = {(uint64_t)_i};
     float first = 0;
     for (int pass = 0; pass < 2; pass++) {
@@ -201,6 +209,7 @@ END_TEST
 void add_tests(void)
 {
     add_loop_test(dense_rows_of_every_width, COUNT(widths));
+    add_loop_test(unaligned_rows_of_every_width, COUNT(widths) - 1);
     add_loop_test(other_forms_of_every_width, COUNT(widths));
     add_loop_test(few_rows_and_many, 2);
     if (test_on("cpu"))

@@ -288,8 +288,8 @@ static const struct grid {
     {RK_SHAPE_ROW, false, true, 1, 8, "rk_plain_w8", 1, 0},
     {RK_SHAPE_ROW, true, true, 1 << 30, 9, "rk_folding_w16", RESIDENT, 0},
     {RK_SHAPE_ROW, false, true, 100, 4096, "rk_plain_w4096", 100, 0},
-    {RK_SHAPE_ROW, false, false, 100, 5000, "rk_plain_wide", RESIDENT, 0},
-    {RK_SHAPE_ROW, false, true, 3, 5000, "rk_plain_wide", 3, 3 * 5000 * 8},
+    {RK_SHAPE_ROW, false, false, 100, 20000, "rk_plain_wide", RESIDENT, 0},
+    {RK_SHAPE_ROW, false, true, 3, 20000, "rk_plain_wide", 3, 3 * 20000 * 8},
     {RK_SHAPE_ROW, true, true, 100, 1 << 20, "rk_folding_wide", 4, 32 << 20},
     {RK_SHAPE_ROW, false, true, 100, RK_MAX_WIDTH, "rk_plain_wide", 1, 128 << 20},
 };

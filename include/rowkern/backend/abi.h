@@ -125,7 +125,8 @@ enum { RK_CUDA_BLOCK = 256, RK_CUDA_ITEMS = 4 }; /* entry "all": element and ind
 
 /* Row kernels take the first entry whose lanes x cells hold a row. X(entry, threads of a block,
  * lanes that share a row, cells in each lane's registers, rows that a lane works on at once,
- * the narrowest row that it gets). */
+ * the narrowest row that it gets). A lane with fewer than about ten cells in use spends its time on
+ * the row's own steps, so the entries lie close. */
 #define RK_CUDA_ROW_SCHEDULES(X) RK_CUDA_ROW_SCHEDULES_FOR(RK_CUDA_ROW_SCHEDULE, X)
 #define RK_CUDA_ROW_SCHEDULE(X, ...) X(__VA_ARGS__)
 #define RK_CUDA_ROW_SCHEDULES_FOR(X, k) \
@@ -133,12 +134,20 @@ enum { RK_CUDA_BLOCK = 256, RK_CUDA_ITEMS = 4 }; /* entry "all": element and ind
     X(k, w4, 128, 1, 4, 4, 3)           \
     X(k, w8, 128, 1, 8, 2, 5)           \
     X(k, w16, 128, 1, 16, 1, 9)         \
-    X(k, w32, 128, 2, 16, 1, 17)        \
-    X(k, w64, 128, 4, 16, 1, 33)        \
-    X(k, w128, 128, 8, 16, 1, 65)       \
-    X(k, w512, 128, 32, 16, 1, 129)     \
-    X(k, w1024, 64, 64, 16, 1, 513)     \
-    X(k, w4096, 256, 256, 16, 1, 1025)
+    X(k, w24, 128, 2, 12, 1, 17)        \
+    X(k, w32, 128, 2, 16, 1, 25)        \
+    X(k, w40, 128, 2, 20, 1, 33)        \
+    X(k, w64, 128, 4, 16, 1, 41)        \
+    X(k, w80, 128, 4, 20, 1, 65)        \
+    X(k, w128, 128, 8, 16, 1, 81)       \
+    X(k, w192, 128, 8, 24, 1, 129)      \
+    X(k, w256, 128, 32, 8, 1, 193)      \
+    X(k, w384, 128, 32, 12, 1, 257)     \
+    X(k, w768, 128, 32, 24, 1, 385)     \
+    X(k, w1024, 128, 32, 32, 1, 769)    \
+    X(k, w2048, 128, 128, 16, 1, 1025)  \
+    X(k, w4096, 256, 256, 16, 1, 2049)  \
+    X(k, w10240, 512, 512, 20, 1, 4097)
 
 /* Entry "wide" takes wider rows, one for each block, in memory. Each block needs a row of scratch,
  * 8 bytes a value, for every per-cell or per-column view that it cannot use in place. */

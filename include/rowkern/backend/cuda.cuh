@@ -51,11 +51,12 @@
     };                                                                                           \
     RK_SIGN(shape, k, __VA_ARGS__) RK_##shape##_ENTRIES(k) RK_##shape##_BODY(k, __VA_ARGS__)
 
-#define RK_GLOBAL(k, entry, threads, ...)                                      \
-    extern "C" __global__ void __launch_bounds__(threads)                      \
-        rk_##k##_##entry(const __grid_constant__ rk_kernel_##k::Launch launch) \
-    {                                                                          \
-        rk_kernel_##k::run<__VA_ARGS__>(launch);                               \
+/* Two blocks of 512 must fit a processor, so that one computes while the other loads. */
+#define RK_GLOBAL(k, entry, threads, ...)                                           \
+    extern "C" __global__ void __launch_bounds__(threads, (threads) == 512 ? 2 : 0) \
+        rk_##k##_##entry(const __grid_constant__ rk_kernel_##k::Launch launch)      \
+    {                                                                               \
+        rk_kernel_##k::run<__VA_ARGS__>(launch);                                    \
     }
 
 /* At run time only the entry that is picked, after the text, becomes code. */

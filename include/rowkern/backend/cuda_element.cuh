@@ -1,5 +1,5 @@
-/* The GPU schedule of element kernels. Where the vectors are dense, a thread loads four neighbours
- * of each in one access and computes them with no branch between. All else goes value by value: the
+/* The GPU schedule of element kernels. Where the vectors are dense, a thread loads four values
+ * of each at once and computes them with no branch between. All else goes value by value: the
  * last few, other layouts, and the values of a thread that has found a bad one. */
 #ifndef ROWKERN_BACKEND_CUDA_ELEMENT_CUH
 #define ROWKERN_BACKEND_CUDA_ELEMENT_CUH
@@ -24,6 +24,34 @@ struct Elements {
         }
     };
 
+    /* A thread's values: neighbours where the vectors are aligned, else a block apart. */
+    struct Four {
+        int64_t index;
+        bool apart;
+
+        template <class T> RK_METHOD Pack<T, items> get(const T *data) const
+        {
+            if (!apart)
+                return *(const Pack<T, items> *)(data + index);
+            Pack<T, items> values;
+#pragma unroll
+            for (int k = 0; k < items; k++)
+                values.v[k] = (data + index)[k * RK_CUDA_BLOCK];
+            return values;
+        }
+
+        template <class T> RK_METHOD void set(T *data, const Pack<T, items> &values) const
+        {
+            if (!apart) {
+                *(Pack<T, items> *)(data + index) = values;
+                return;
+            }
+#pragma unroll
+            for (int k = 0; k < items; k++)
+                (data + index)[k * RK_CUDA_BLOCK] = values.v[k];
+        }
+    };
+
     template <class A> struct Slot : A {
         using T = typename A::Type;
         using Quad = Pack<T, items>;
@@ -36,13 +64,13 @@ struct Elements {
             return A::reads && A::extent != RK_PER_CELL && !A::absent() && !A::view.packed;
         }
 
-        RK_METHOD void load(int64_t index)
+        RK_METHOD void load(const Four &four)
         {
 #pragma unroll
             for (T &value : held.v)
                 value = A::initial();
             if (A::reads && !A::absent() && !broadcast())
-                held = *(const Quad *)(A::data() + index);
+                held = four.get((const T *)A::data());
         }
 
         RK_METHOD void load_one(const Place &place, int k, bool wanted)
@@ -59,12 +87,12 @@ struct Elements {
                 return held.v[k];
         }
 
-        RK_METHOD void store(int64_t index)
+        RK_METHOD void store(const Four &four)
         {
             if constexpr (A::folds) {
                 A::fold.add_all(held.v);
             } else if (A::writes && !A::absent()) {
-                *(Quad *)(A::data() + index) = held;
+                four.set(A::data(), held);
             }
         }
 
@@ -76,24 +104,28 @@ struct Elements {
                 A::set(place.row, place.col, held.v[0]);
         }
 
-        RK_METHOD bool pairs(int64_t) const
+        RK_METHOD bool pairs(const Four &) const
         {
             return A::view.paired;
         }
 
-        template <class Next> RK_METHOD void store_with(int64_t index, const Next &next)
+        template <class Next> RK_METHOD void store_with(const Four &four, const Next &next)
         {
-            *(Pack<T, 2 * items> *)(A::data() + 2 * index) = interleave(held, next.held);
+            Pack<Pack<T, 2>, items> both;
+#pragma unroll
+            for (int k = 0; k < items; k++)
+                both.v[k] = {{held.v[k], next.held.v[k]}};
+            four.set((Pack<T, 2> *)A::data(), both);
         }
     };
 
     /* Returns false, having stored nothing, if one of the values breaks a rule. */
     template <class Kernel, class... S>
-    RK_INLINE bool neighbours(const rk_piece &piece, int64_t index, S &...slot)
+    RK_INLINE bool together(const rk_piece &piece, const Four &four, S &...slot)
     {
-        (slot.load(index), ...);
+        (slot.load(four), ...);
         if ((slot.broadcast() || ...)) {
-            Place place = {index};
+            Place place = {four.index};
             place.locate(piece.width);
 #pragma unroll
             for (int k = 0; k < items; k++) {
@@ -107,7 +139,7 @@ struct Elements {
         for (int k = 0; k < items; k++)
             Kernel::body({piece, 0, 0, &good}, slot.actual(k)...);
         if (good)
-            store_all(index, false, slot...);
+            store_all(four, false, slot...);
         return good;
     }
 
@@ -117,13 +149,14 @@ struct Elements {
         (slot.begin(), ...);
         for (int64_t base = blockIdx.x * (int64_t)tile; base < values;
              base += gridDim.x * (int64_t)tile) {
-            const bool dense = piece.dense && piece.aligned;
-            Place place = {base + threadIdx.x * (dense ? items : 1)};
-            if (!dense || place.index + items > values ||
-                !neighbours<Kernel>(piece, place.index, slot...)) {
+            const bool dense = piece.dense && (piece.aligned || !(slot.broadcast() || ...));
+            const bool apart = !(dense && piece.aligned);
+            const int step = apart ? RK_CUDA_BLOCK : 1;
+            Place place = {base + threadIdx.x * (apart ? 1 : items)};
+            if (!dense || place.index + (items - 1) * step >= values ||
+                !together<Kernel>(piece, {place.index, apart}, slot...)) {
 #pragma unroll 1
-                for (int k = 0; k < items && place.index < values;
-                     k++, place.index += dense ? 1 : RK_CUDA_BLOCK) {
+                for (int k = 0; k < items && place.index < values; k++, place.index += step) {
                     place.locate(piece.width);
                     (slot.load_one(place, 0, true), ...);
                     Kernel::body({piece, place.row}, slot.actual(0)...);

@@ -84,9 +84,9 @@ template <class A> struct RowValue : A {
 };
 
 /* Rows of Least to Lanes x Cells values, in registers. Groups narrower than a warp would touch
- * memory in scraps, so each warp moves its rows as one run, 16 bytes a thread, and rearranges them
- * through a tile of shared memory of its own. The GPU has time for about 100 instructions a value,
- * so the tile's addresses are a base and constants. */
+ * memory in scraps, so each warp moves its rows as one run, 16 bytes a thread where it is
+ * aligned, and rearranges them through a tile of shared memory of its own. The GPU has time for
+ * about 100 instructions a value, so the tile's addresses are a base and constants. */
 template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
     using Lane = Group<Lanes, Cells, Least>;
     static constexpr bool tiled = Lanes < 32;
@@ -103,7 +103,7 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
     struct Place {
         int64_t first;
         uint32_t count, width;
-        bool packs; /* the run is aligned and whole */
+        bool whole, packs; /* the run has all its rows; and is aligned */
         void *tile;
 
         RK_METHOD uint32_t raw(int u) const
@@ -134,22 +134,23 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
                 visit(j);
     }
 
-    /* Visits the thread's packs of a whole run, with the place of each in the run. */
-    template <class F> RK_INLINE void each_pack(const Place &place, F visit)
+    /* Visits the thread's share of a whole run, Count values at a time, with the place of each in
+     * the run and in the tile. */
+    template <int Count, class F> RK_INLINE void each_part(const Place &place, F visit)
     {
+        constexpr uint32_t step = 32 * Count;
+        const uint32_t own = threadIdx.x % 32 * Count;
 #pragma unroll
-        for (int q = 0; q < slots / 4; q++) {
-            const uint32_t at = q * 128 + threadIdx.x % 32 * 4;
-            if ((q + 1) * 128 <= height * Least || at < height * place.width)
-                visit(q, at);
-        }
+        for (uint32_t k = 0; k < slots / Count; k++)
+            if ((k + 1) * step <= height * Least || own + k * step < height * place.width)
+                visit(k, own + k * step, place.place(own) + place.place(k * step));
     }
 
     /* Visits the thread's values of any run, in the order in which `view` has them. */
     template <class F> RK_INLINE void each_value(const Place &place, const rk_view &view, F visit)
     {
         const bool by_column = view.row_stride < view.col_stride;
-#pragma unroll 2
+#pragma unroll 1
         for (uint32_t at = threadIdx.x % 32; at < height * place.width; at += 32) {
             const uint32_t row = by_column ? at % height : at / place.width;
             const uint32_t col = by_column ? at / height : at - row * place.width;
@@ -182,8 +183,13 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
                 const T *const from = start(place, 1);
                 if constexpr (tiled) {
                     if (A::view.packed && place.packs)
-                        each_pack(place,
-                                  [&](int q, uint32_t at) { run[q] = *(const Quad *)(from + at); });
+                        each_part<4>(place, [&](int k, uint32_t at, uint32_t) {
+                            run[k] = *(const Quad *)(from + at);
+                        });
+                    else if (A::view.packed && place.whole)
+                        each_part<1>(place, [&](int k, uint32_t at, uint32_t) {
+                            run[k / 4].v[k % 4] = from[at];
+                        });
                 } else if (A::view.packed) {
                     each_cell(place, [&](int j) { held[j] = (from + Lane::lane())[j * Lanes]; });
                 } else if (!A::absent()) {
@@ -191,6 +197,19 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
                         held[j] = Base::get_any(A::view, place.first, Lane::column(j));
                     });
                 }
+            }
+        }
+
+        /* Fetches into L2 the rows that a team will load a few microseconds from now. */
+        RK_METHOD void prefetch(const rk_piece &piece, const Place &place) const
+        {
+            if constexpr (Base::cells && A::reads) {
+                uint32_t processors;
+                asm("mov.u32 %0, %%nsmid;" : "=r"(processors));
+                const uint32_t own = threadIdx.x % team * (128 / sizeof(T));
+                const int64_t at = place.first * place.width + (own + processors * 4096);
+                if (A::view.packed && own < height * place.width && at < piece.count * piece.width)
+                    asm volatile("prefetch.global.L2 [%0];" ::"l"(A::data() + at));
             }
         }
 
@@ -203,8 +222,12 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
                 T *const tile = (T *)place.tile;
                 __syncwarp();
                 if (A::view.packed && place.packs)
-                    each_pack(place, [&](int q, uint32_t at) {
-                        *(Quad *)(tile + place.place(at)) = run[q];
+                    each_part<4>(place, [&](int k, uint32_t, uint32_t in_tile) {
+                        *(Quad *)(tile + in_tile) = run[k];
+                    });
+                else if (A::view.packed && place.whole)
+                    each_part<1>(place, [&](int k, uint32_t, uint32_t in_tile) {
+                        tile[in_tile] = run[k / 4].v[k % 4];
                     });
                 else
                     each_value(place, A::view, [&](int64_t row, int32_t col, uint32_t at) {
@@ -233,9 +256,9 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
             __syncwarp();
         }
 
-        RK_METHOD Quad pack_at(const Place &place, uint32_t at) const
+        RK_METHOD Quad pack_at(const Place &place, uint32_t in_tile) const
         {
-            return *(const Quad *)((const T *)place.tile + place.place(at));
+            return *(const Quad *)((const T *)place.tile + in_tile);
         }
 
         RK_METHOD auto actual(int u)
@@ -252,8 +275,13 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
             if constexpr (tiled) {
                 cells_to_tile(place);
                 if (A::view.packed && place.packs)
-                    each_pack(place,
-                              [&](int, uint32_t at) { *(Quad *)(to + at) = pack_at(place, at); });
+                    each_part<4>(place, [&](int, uint32_t at, uint32_t in_tile) {
+                        *(Quad *)(to + at) = pack_at(place, in_tile);
+                    });
+                else if (A::view.packed && place.whole)
+                    each_part<1>(place, [&](int, uint32_t at, uint32_t in_tile) {
+                        to[at] = ((const T *)place.tile)[in_tile];
+                    });
                 else
                     each_value(place, A::view, [&](int64_t row, int32_t col, uint32_t at) {
                         A::set(row, col, ((const T *)place.tile)[at]);
@@ -290,10 +318,12 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
             T *const to = start(place, 2);
             if constexpr (tiled) {
                 cells_to_tile(place);
-                each_pack(place, [&](int q, uint32_t at) { run[q] = pack_at(place, at); });
+                each_part<4>(place, [&](int k, uint32_t, uint32_t in_tile) {
+                    run[k] = pack_at(place, in_tile);
+                });
                 next.cells_to_tile(place);
-                each_pack(place, [&](int q, uint32_t at) {
-                    *(Pack<T, 8> *)(to + 2 * at) = interleave(run[q], pack_at(place, at));
+                each_part<4>(place, [&](int k, uint32_t at, uint32_t in_tile) {
+                    *(Pack<T, 8> *)(to + 2 * at) = interleave(run[k], pack_at(place, in_tile));
                 });
             } else {
                 each_cell(place, [&](int j) {
@@ -313,9 +343,14 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
         for (int64_t first = (blockIdx.x * (int64_t)teams + threadIdx.x / team) * height;
              first < piece.count; first += gridDim.x * (int64_t)(teams * height)) {
             const uint32_t count = (uint32_t)min(piece.count - first, (int64_t)height);
-            const Place place = {first, count, (uint32_t)piece.width,
-                                 piece.aligned && count == height, tiles[threadIdx.x / team]};
+            const Place place = {first,
+                                 count,
+                                 (uint32_t)piece.width,
+                                 count == height,
+                                 piece.aligned && count == height,
+                                 tiles[threadIdx.x / team]};
             (slot.load(place), ...);
+            (slot.prefetch(piece, place), ...);
             (slot.run_to_cells(place), ...);
 #pragma unroll
             for (int u = 0; u < Depth; u++)
