@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/rowset.h"
 #include "gpu.h"
 
 #if __has_include(<nvtx3/nvToolsExt.h>)
@@ -213,11 +214,6 @@ void rk_cuda_unload(rk_gpu *gpu, bool entered)
 
 /* ---- Launching ---- */
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static int schedule_for(const rk_kernel *kernel, int32_t width)
 {
     if (kernel->shape != RK_SHAPE_ROW)
@@ -250,8 +246,8 @@ static int64_t wide_blocks(const rk_gpu *gpu, int64_t rows, int64_t block_scratc
 {
     int64_t blocks = (int64_t)gpu->processors * (gpu->processor_threads / RK_CUDA_WIDE_BLOCK);
     if (block_scratch > 0)
-        blocks = least(blocks, WIDE_SCRATCH_BYTES / block_scratch);
-    return least(rows, blocks > 0 ? blocks : 1);
+        blocks = rk_least(blocks, WIDE_SCRATCH_BYTES / block_scratch);
+    return rk_least(rows, blocks > 0 ? blocks : 1);
 }
 
 size_t rk_cuda_scratch(rk_device *device, const rk_kernel *kernel, const rk_launch *launch)
@@ -288,7 +284,7 @@ rk_status rk_cuda_launch(rk_device *device, void *stream, const rk_kernel *kerne
     /* Each block pays once for a fold, so have no more of them than run at once. */
     const int64_t most = loaded->folds || index == WIDE ? chosen->resident : INT32_MAX;
     const unsigned blocks =
-        (unsigned)least(blocks_for(rk_gpu_of(device), kernel, launch, index), most);
+        (unsigned)rk_least(blocks_for(rk_gpu_of(device), kernel, launch, index), most);
     void *parameters[] = {(void *)launch};
 
     RK_TRY(rk_cuda_enter(device));
