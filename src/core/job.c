@@ -66,6 +66,11 @@ void rk_jobs_abandon(rk_context *context)
     context->jobs->taken = context->jobs->queued;
 }
 
+static bool has_folds(const rk_job *job)
+{
+    return rk_report_size(job->kernel) > offsetof(rk_report, totals);
+}
+
 void rk_job_begin(rk_context *context, rk_job *job)
 {
     rk_jobs *jobs = context->jobs;
@@ -75,7 +80,8 @@ void rk_job_begin(rk_context *context, rk_job *job)
         else
             pthread_cond_wait(&context->changed, &context->mutex);
     }
-    job->slot = __builtin_ctzll(~jobs->taken);
+    /* Folds leave their report to be cleared, so they keep away from the other jobs' slots. */
+    job->slot = has_folds(job) ? 63 - __builtin_clzll(~jobs->taken) : __builtin_ctzll(~jobs->taken);
     job->sequence = ++jobs->sequence;
     job->devices = 0;
     jobs->taken |= bit(job->slot);
@@ -123,11 +129,6 @@ rk_status rk_job_attach(rk_job *job, rk_device *device, rk_piece *piece)
     *piece->alarm = 0;
     job->devices |= bit(device->index);
     return RK_OK;
-}
-
-static bool has_folds(const rk_job *job)
-{
-    return rk_report_size(job->kernel) > offsetof(rk_report, totals);
 }
 
 static rk_status request_report(rk_device *device, const rk_job *job)
