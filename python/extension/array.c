@@ -7,9 +7,8 @@ static int64_t in_bytes(int64_t stride, int64_t unit)
     return (int64_t)((uint64_t)stride * (uint64_t)unit);
 }
 
-/* Sets the shape, given strides in units of `unit` bytes, or none for a dense array. */
-static bool set_shape(array *held, const char *name, int ndim, const int64_t *shape,
-                      const int64_t *strides, int64_t unit)
+bool array_set_shape(array *held, const char *name, int ndim, const int64_t *shape,
+                     const int64_t *strides, int64_t unit)
 {
     if (ndim != 1 && ndim != 2) {
         PyErr_Format(PyExc_ValueError, "'%s' has %d dimensions, expected 1 or 2", name, ndim);
@@ -51,6 +50,17 @@ static bool is_real(dl_type type)
     }
 }
 
+bool array_set_type(array *held, char letter, Py_ssize_t size)
+{
+    const int code = strchr("fde", letter)     ? DL_FLOAT
+                     : strchr("lqihb", letter) ? DL_INT
+                     : strchr("LQIHB", letter) ? DL_UINT
+                     : letter == '?'           ? DL_BOOL
+                                               : DL_COMPLEX;
+    held->type = (dl_type){(uint8_t)code, (uint8_t)(size * 8), 1};
+    return code != DL_COMPLEX;
+}
+
 /* False, with no exception, unless the values are plain numbers in this machine's byte order. */
 static bool open_buffer(array *held, PyObject *source)
 {
@@ -60,16 +70,10 @@ static bool open_buffer(array *held, PyObject *source)
         return false;
     }
     const char *format = buffer->format + (*buffer->format == '=');
-    const int code = !format[0] || format[1]    ? DL_COMPLEX
-                     : strchr("fde", *format)   ? DL_FLOAT
-                     : strchr("lqihb", *format) ? DL_INT
-                     : strchr("LQIHB", *format) ? DL_UINT
-                     : *format == '?'           ? DL_BOOL
-                                                : DL_COMPLEX;
-    held->type = (dl_type){(uint8_t)code, (uint8_t)(buffer->itemsize * 8), 1};
-    if (code == DL_COMPLEX)
-        PyBuffer_Release(buffer);
-    return code != DL_COMPLEX;
+    if (format[0] && !format[1] && array_set_type(held, format[0], buffer->itemsize))
+        return true;
+    PyBuffer_Release(buffer);
+    return false;
 }
 
 static bool read_buffer(array *held, const char *name)
@@ -82,7 +86,7 @@ static bool read_buffer(array *held, const char *name)
     }
     held->data = buffer->buf;
     held->read_only = buffer->readonly;
-    return set_shape(held, name, buffer->ndim, shape, strides, 1);
+    return array_set_shape(held, name, buffer->ndim, shape, strides, 1);
 }
 
 static bool read_tensor(array *held, const char *name, const dl_tensor *tensor)
@@ -99,8 +103,21 @@ static bool read_tensor(array *held, const char *name, const dl_tensor *tensor)
     held->type = tensor->type;
     held->data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
     held->on_device = tensor->device_type != DL_CPU && tensor->device_type != DL_CUDA_HOST;
-    return set_shape(held, name, tensor->ndim, tensor->shape, tensor->strides,
-                     tensor->type.bits / 8);
+    return array_set_shape(held, name, tensor->ndim, tensor->shape, tensor->strides,
+                           tensor->type.bits / 8);
+}
+
+bool array_take_tensor(array *held, const char *name, dl_versioned *tensor)
+{
+    held->versioned = tensor;
+    if (tensor->major != 1) {
+        PyErr_Format(PyExc_TypeError, "'%s' speaks DLPack %u, and rowkern version 1", name,
+                     tensor->major);
+        return false;
+    }
+    /* What is written to a copy would be lost. */
+    held->read_only = tensor->flags & (DL_READ_ONLY | DL_COPIED);
+    return read_tensor(held, name, &tensor->tensor);
 }
 
 static bool read_capsule(array *held, const char *name, PyObject *capsule)
@@ -115,16 +132,9 @@ static bool read_capsule(array *held, const char *name, PyObject *capsule)
                      capsule);
         return false;
     }
-    held->versioned = PyCapsule_GetPointer(capsule, DL_VERSIONED_CAPSULE);
+    dl_versioned *tensor = PyCapsule_GetPointer(capsule, DL_VERSIONED_CAPSULE);
     PyCapsule_SetName(capsule, "used_" DL_VERSIONED_CAPSULE);
-    if (held->versioned->major != 1) {
-        PyErr_Format(PyExc_TypeError, "'%s' speaks DLPack %u, and rowkern version 1", name,
-                     held->versioned->major);
-        return false;
-    }
-    /* What is written to a copy would be lost. */
-    held->read_only = held->versioned->flags & (DL_READ_ONLY | DL_COPIED);
-    return read_tensor(held, name, &held->versioned->tensor);
+    return array_take_tensor(held, name, tensor);
 }
 
 /* The tuple is an _arrays.Interface. The caller's reference to the source keeps the memory. */
@@ -144,7 +154,7 @@ static bool read_interface(array *held, const char *name, PyObject *tuple)
     held->read_only = read_only;
     held->stream = (void *)(uintptr_t)stream;
     return read_tensor(held, name, &tensor) &&
-           set_shape(held, name, tensor.ndim, shape, (int64_t[]){row_stride, col_stride}, 1);
+           array_set_shape(held, name, tensor.ndim, shape, (int64_t[]){row_stride, col_stride}, 1);
 }
 
 bool array_hold(array *held, PyObject *source, const char *name, py_context *context, bool writes,

@@ -13,7 +13,8 @@ typedef struct array {
     int64_t rows, width;
     int64_t row_stride, col_stride; /* in bytes */
     bool on_device, read_only;
-    void *stream; /* the producer's, if we have yet to wait for it */
+    int device_type, ordinal; /* DLPack's; 0 if the producer has not told */
+    void *stream;             /* the producer's, if we have yet to wait for it */
 
     /* What keeps the memory alive; at most one is set. */
     Py_buffer buffer;
@@ -24,14 +25,22 @@ typedef struct array {
 /* From rowkern._arrays, which knows the array libraries. */
 extern struct hooks {
     PyObject *context_for, *expose, *empty;
-    /* With these, a call on NumPy's arrays runs no Python code. */
-    PyObject *default_context, *numpy_empty, *float32, *ndarray;
+    /* With these, a call on the usual arrays runs no Python code. */
+    PyObject *default_context, *shortcut_for, *numpy_table, *float32, *ndarray;
 } hooks;
 
 static inline bool is_ndarray(PyObject *object)
 {
     return (PyObject *)Py_TYPE(object) == hooks.ndarray;
 }
+
+/* Holds `source` if that takes no context and little time. Otherwise, as for any array that is to
+ * be refused, it returns false with `held` still zeros, and no exception but an interrupt. */
+bool array_hold_directly(array *held, PyObject *source);
+
+/* A dense NumPy array of float32. A `width` of 0 gives it one dimension. NULL, with no exception,
+ * under a NumPy whose binary interface is unknown. */
+PyObject *array_new_directly(int64_t rows, int64_t width);
 
 /* Holds `source`, whose memory is then ready in the order of the context's stream, or of `stream`.
  * `held` starts as zeros, and is to be released even after a failure. The arrays of a call share
@@ -55,5 +64,17 @@ rk_range array_extent(const array *held);
 
 /* Whether two arrays may have a byte in common. */
 bool arrays_overlap(const array *a, const array *b);
+
+/* ---- For direct.c ---- */
+
+/* Sets the shape, given strides in units of `unit` bytes, or none for a dense array. */
+bool array_set_shape(array *held, const char *name, int ndim, const int64_t *shape,
+                     const int64_t *strides, int64_t unit);
+
+/* Sets the type from its letter in NumPy. False, with no exception, unless it is real. */
+bool array_set_type(array *held, char letter, Py_ssize_t size);
+
+/* Takes the tensor over, also if it fails. */
+bool array_take_tensor(array *held, const char *name, dl_versioned *tensor);
 
 #endif

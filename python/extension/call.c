@@ -14,7 +14,8 @@ static bool find_hooks(void)
                   {"context_for", &hooks.context_for},
                   {"expose", &hooks.expose},
                   {"empty", &hooks.empty},
-                  {"numpy_empty", &hooks.numpy_empty},
+                  {"shortcut_for", &hooks.shortcut_for},
+                  {"NUMPY_TABLE", &hooks.numpy_table},
                   {"FLOAT32", &hooks.float32},
                   {"ndarray", &hooks.ndarray}};
     PyObject *module = PyImport_ImportModule("rowkern._arrays");
@@ -50,16 +51,34 @@ static rk_type conversion(const operand *o, rk_vector_options *options)
 
 /* ---- With the GIL ---- */
 
+/* The context of operands that need not be asked where they are; NULL, with no exception, if there
+ * are others, or they are on several GPUs. */
+static PyObject *evident_context(const call *c)
+{
+    int gpu = -1;
+    bool evident = true;
+    for (const operand *o = c->operands; o < c->operands + c->count; o++) {
+        if (!o->foreign)
+            return Py_NewRef((PyObject *)((py_vector *)o->source)->context);
+        if (o->held.device_type == DL_CUDA && (gpu < 0 || gpu == o->held.ordinal))
+            gpu = o->held.ordinal;
+        else
+            evident &= o->held.device_type == DL_CPU || is_ndarray(o->source);
+    }
+    if (!evident)
+        return NULL;
+    return gpu < 0 ? PyObject_CallNoArgs(hooks.default_context)
+                   : PyObject_CallFunction(hooks.default_context, "i", gpu);
+}
+
 static PyObject *context_for(const call *c)
 {
-    int o = 0;
-    while (o < c->count && is_ndarray(c->operands[o].source))
-        o++;
-    if (o == c->count)
-        return PyObject_CallNoArgs(hooks.default_context);
+    PyObject *evident = evident_context(c);
+    if (evident || PyErr_Occurred())
+        return evident;
 
     PyObject *sources = PyTuple_New(c->count);
-    for (o = 0; sources && o < c->count; o++)
+    for (int o = 0; sources && o < c->count; o++)
         PyTuple_SetItem(sources, o, Py_NewRef(c->operands[o].source));
     PyObject *context = sources ? PyObject_CallObject(hooks.context_for, sources) : NULL;
     Py_XDECREF(sources);
@@ -120,19 +139,37 @@ static bool check_sharing(call *c, operand *o)
     return true;
 }
 
+/* Does as much of holding as needs no context. */
+static bool look_at(operand *o)
+{
+    o->foreign = is_ndarray(o->source) || !PyObject_TypeCheck(o->source, vector_type);
+    return !o->foreign || array_hold_directly(&o->held, o->source) || !PyErr_Occurred();
+}
+
+static bool is_held_within(const array *held, const py_context *context)
+{
+    for (int d = 0; d < context->devices && held->device_type == context->device_type; d++)
+        if (context->ordinals[d] == held->ordinal)
+            return true;
+    return held->device_type == DL_CPU;
+}
+
 static bool hold(call *c, operand *o)
 {
-    if (!is_ndarray(o->source) && PyObject_TypeCheck(o->source, vector_type)) {
+    if (!o->foreign) {
         const py_vector *vector = (py_vector *)o->source;
         if (vector->context != c->context)
             return refuse(PyExc_ValueError, o, "is a vector of another context");
         o->vector = vector->handle;
         o->held = (array){.ndim = vector->ndim, .rows = vector->rows, .width = vector->width};
     } else {
-        o->foreign = true;
-        const bool writes = (o->flags & (WRITTEN | FRESH)) == WRITTEN;
-        if (!array_hold(&o->held, o->source, o->name, c->context, writes, &c->awaited))
-            return false;
+        if (!is_held_within(&o->held, c->context)) {
+            array_release(&o->held);
+            o->held = (array){0};
+            const bool writes = (o->flags & (WRITTEN | FRESH)) == WRITTEN;
+            if (!array_hold(&o->held, o->source, o->name, c->context, writes, &c->awaited))
+                return false;
+        }
         rk_vector_options options;
         const rk_type to = conversion(o, &options);
         if (o->flags & WRITTEN ? !check_written(o) : to && !array_cast_on_host(&o->held, to))
@@ -145,6 +182,9 @@ bool call_hold(call *c, PyObject *context)
 {
     if (!hooks.ndarray && !find_hooks())
         return false;
+    for (int o = 0; o < c->count; o++)
+        if (!look_at(&c->operands[o]))
+            return false;
     context = context == Py_None ? context_for(c) : Py_NewRef(context);
     if (!context)
         return false;
@@ -159,26 +199,29 @@ bool call_hold(call *c, PyObject *context)
     return true;
 }
 
-operand *call_add_result(call *c, const char *name, const operand *like, int64_t width)
+static PyObject *make_like(const call *c, const operand *like, int64_t width)
 {
     const array *model = &like->held;
     const bool by_columns = width > 1 && model->col_stride > model->row_stride;
-    PyObject *shape = width ? Py_BuildValue("LL", (long long)model->rows, (long long)width)
-                            : PyLong_FromLongLong(model->rows);
-    if (!shape)
-        return NULL;
     PyObject *made =
-        is_ndarray(like->source) && !by_columns
-            ? PyObject_CallFunctionObjArgs(hooks.numpy_empty, shape, hooks.float32, NULL)
-            : PyObject_CallFunctionObjArgs(hooks.empty, like->source, shape,
-                                           by_columns ? Py_True : Py_False, c->context, NULL);
-    Py_DECREF(shape);
+        is_ndarray(like->source) && !by_columns ? array_new_directly(model->rows, width) : NULL;
+    if (made || PyErr_Occurred())
+        return made;
+    return PyObject_CallFunction(
+        hooks.empty, "ONOO", like->source,
+        Py_BuildValue(width ? "LL" : "L", (long long)model->rows, (long long)width),
+        by_columns ? Py_True : Py_False, c->context);
+}
+
+operand *call_add_result(call *c, const char *name, const operand *like, int64_t width)
+{
+    PyObject *made = make_like(c, like, width);
     if (!made)
         return NULL;
     operand *added = call_add(c, name, made, REALS, WRITTEN | FRESH);
     Py_DECREF(made);
     Py_CLEAR(c->awaited); /* making it may have queued work, as filling new memory does */
-    return hold(c, added) ? added : NULL;
+    return look_at(added) && hold(c, added) ? added : NULL;
 }
 
 void call_end(call *c)
@@ -221,9 +264,12 @@ static rk_status arrive(call *c, const operand *o, rk_vector *borrowed, int *hom
         c->misplaced = o;
         return RK_EINVAL;
     }
-    if (status != RK_OK || !o->held.stream)
+    if (status != RK_OK || !o->held.stream ||
+        (c->waited.stream == o->held.stream && c->waited.device == info.home))
         return status;
 
+    c->waited.stream = o->held.stream;
+    c->waited.device = info.home;
     void *streams[RK_MAX_DEVICES];
     memcpy(streams, c->context->streams, sizeof streams);
     streams[info.home] = o->held.stream;

@@ -39,6 +39,10 @@ enum { MAX_OPERANDS = 40 };
 typedef struct call {
     py_context *context;
     PyObject *awaited; /* for array_hold */
+    struct {
+        void *stream;
+        int device;
+    } waited; /* the producer's stream that `call_run` waited for last */
     int count;
     const operand *misplaced; /* claimed to be on a device, and is not */
     operand operands[MAX_OPERANDS];
@@ -48,6 +52,7 @@ static inline void call_begin(call *c)
 {
     c->context = NULL;
     c->awaited = NULL;
+    c->waited.stream = NULL;
     c->count = 0;
     c->misplaced = NULL;
 }

@@ -14,6 +14,7 @@ enum { DL_READ_ONLY = 1, DL_COPIED = 2 };
 
 #define DL_CAPSULE "dltensor"
 #define DL_VERSIONED_CAPSULE "dltensor_versioned"
+#define DL_EXCHANGE_CAPSULE "dlpack_exchange_api"
 
 typedef struct dl_type {
     uint8_t code, bits;
@@ -42,6 +43,16 @@ typedef struct dl_versioned {
     uint64_t flags;
     dl_tensor tensor;
 } dl_versioned;
+
+/* A type's `__dlpack_c_exchange_api__`. The functions need the GIL, and return 0 or else raise. */
+typedef struct dl_exchange {
+    uint32_t major, minor;
+    const struct dl_exchange *older;
+    void (*allocate)(void);
+    int (*from_object)(void *object, dl_versioned **tensor); /* orders no stream */
+    void (*to_object)(void), (*view_object)(void);
+    int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
+} dl_exchange;
 
 RK_INLINE dl_type dl_type_of(rk_type type)
 {

@@ -1,21 +1,24 @@
 """What the extension asks about arrays: where they are, how to reach them, and how to make more.
 
-It reads a NumPy array of plain numbers by itself. It also converts types and layouts, on the device
-where an array lies, so nothing here copies one that is on a GPU.
+It reads NumPy's arrays of plain numbers by itself, and those of a library with a `Shortcut`. It also
+converts types and layouts, on the device where an array lies, so nothing here copies one on a GPU.
 """
 
 from __future__ import annotations
 
+import functools
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._context import Context, default_context
 from ._host import host_array
-from ._libraries import Library, library_of
+from ._libraries import Library, Shortcut, library_of
 from ._vector import DL_CPU, DL_CUDA, DL_CUDA_HOST, DL_CUDA_MANAGED, DL_EXTENSION, Vector
 
-ndarray, numpy_empty, FLOAT32 = np.ndarray, np.empty, np.dtype(np.float32)
+ndarray, FLOAT32 = np.ndarray, np.dtype(np.float32)
+NUMPY_TABLE = getattr(sys.modules.get("numpy._core._multiarray_umath"), "_ARRAY_API", None)
 
 _ON_HOST = (DL_CPU, DL_CUDA_HOST)
 _ON_GPU = (DL_CUDA, DL_CUDA_MANAGED)
@@ -29,6 +32,12 @@ _NO_WAIT = -1
 def _locate(source: Any) -> tuple[Library | None, tuple[int, int] | None]:
     library = library_of(type(source))  # type: ignore[arg-type]
     return library, library.device(source) if library else None
+
+
+@functools.lru_cache(256)
+def shortcut_for(kind: type) -> Shortcut | None:
+    library = library_of(kind)
+    return library.shortcut(kind) if library else None
 
 
 def context_for(*sources: Any) -> Context:

@@ -3,14 +3,26 @@
 from __future__ import annotations
 
 import functools
+import operator
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._vector import DL_CPU, DL_CUDA
 
 Sizes = tuple[int, ...]
+
+
+class Shortcut(NamedTuple):
+    """How the extension reads a type's arrays by itself: through `exchange`, or else `describe`."""
+
+    exchange: object = None  # DLPack's table of C functions
+    is_unusual: Callable[[Any], bool] | None = None  # such an array goes the general way
+    # Of an array on a GPU: its address, ordinal, dtype's letter and size, shape and strides.
+    describe: Callable[[Any], tuple[Any, ...]] | None = None
+    current_stream: Callable[[int], int] | None = None  # on the GPU of that ordinal
 
 
 class Library:
@@ -30,6 +42,11 @@ class Library:
         except (AttributeError, BufferError, TypeError, ValueError):
             return None  # such as Arrow's columns with gaps, which NumPy can still describe
         return int(kind), int(ordinal or 0)
+
+    def shortcut(self, kind: type) -> Shortcut | None:
+        # A subclass may be more than the memory that its base's table describes.
+        exchange = vars(kind).get("__dlpack_c_exchange_api__")
+        return None if exchange is None else Shortcut(exchange)
 
     def why_read_only(self, array: Any) -> str | None:
         """A reason not to write to the array that its capsule would not give."""
@@ -58,6 +75,11 @@ class _CuPy(Library):
     def device(self, array: Any) -> tuple[int, int]:
         return DL_CUDA, array.data.device_id
 
+    def shortcut(self, kind: type) -> Shortcut:
+        parts = "data.ptr", "data.device_id", "dtype.char", "itemsize", "shape", "strides"
+        current = self.module.cuda.get_current_stream
+        return Shortcut(None, None, operator.attrgetter(*parts), lambda gpu: current(gpu).ptr)
+
     def capsule(self, array: Any, stream: int | None) -> object:
         if stream == -1:
             return super().capsule(array, stream)
@@ -76,6 +98,10 @@ class _Torch(Library):
         if array.is_cuda:
             return DL_CUDA, array.get_device()
         return (DL_CPU, 0) if array.is_cpu else super().device(array)
+
+    def shortcut(self, kind: type) -> Shortcut | None:
+        found = super().shortcut(kind)
+        return found and found._replace(is_unusual=lambda t: t.requires_grad or t.is_neg())
 
     def why_read_only(self, array: Any) -> str | None:
         if array.requires_grad:
@@ -101,6 +127,9 @@ class _Torch(Library):
 
 
 class _Jax(Library):
+    def shortcut(self, kind: type) -> None:
+        return None
+
     def why_read_only(self, array: Any) -> str:
         return "every JAX array is"
 

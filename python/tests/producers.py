@@ -2,7 +2,7 @@
 the memory of a context's device, with whatever quirk a test asks for."""
 
 import ctypes as c
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,6 +110,42 @@ class OldDLPack(DLPack):
     def __dlpack__(self, stream: int | None) -> object:  # type: ignore[override]
         self.exports.append(Managed(self.tensor(stream), None, self.deleter))
         return new_capsule(c.addressof(self.exports[-1]), b"dltensor", None)
+
+
+@c.PYFUNCTYPE(c.c_int, c.py_object, c.POINTER(c.c_void_p))
+def from_object(array: Any, result: Any) -> int:
+    array.exports.append(
+        Versioned(array.version, None, array.deleter, array.flags, array.tensor(-1))
+    )
+    result[0] = c.addressof(array.exports[-1])
+    return 0
+
+
+@c.PYFUNCTYPE(c.c_int, c.c_int32, c.c_int32, c.POINTER(c.c_void_p))
+def current_stream(kind: int, ordinal: int, result: Any) -> int:
+    result[0] = Exchange.current_streams.get(ordinal)
+    return 0
+
+
+class ExchangeTable(c.Structure):
+    _fields_ = (
+        ("version", c.c_uint32 * 2),
+        ("older", c.c_void_p),
+        ("allocate", c.c_void_p),
+        ("from_object", type(from_object)),
+        ("to_object", c.c_void_p),
+        ("view_object", c.c_void_p),
+        ("current_stream", type(current_stream)),
+    )
+
+
+class Exchange(DLPack):
+    """With DLPack's table of C functions, behind one of a later version."""
+
+    current_streams: ClassVar[dict[int, int]] = {}
+    table = ExchangeTable((1, 3), from_object=from_object, current_stream=current_stream)
+    later, name = ExchangeTable((2, 0), c.addressof(table)), b"dlpack_exchange_api"
+    __dlpack_c_exchange_api__ = new_capsule(c.addressof(later), name, None)
 
 
 class Interface(Placed):

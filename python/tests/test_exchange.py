@@ -5,7 +5,7 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from producers import DLPack, Interface, OldDLPack
+from producers import DLPack, Exchange, Interface, OldDLPack
 
 import rowkern as rk
 from rowkern import _arrays, _libraries
@@ -13,7 +13,7 @@ from rowkern import _arrays, _libraries
 SQUARED = rk.objective("reg:squarederror")
 VALUES = np.arange(240, dtype=np.float32).reshape(40, 6)
 ZEROS = np.zeros(4, np.float32)
-protocols = pytest.mark.parametrize("producer", [DLPack, OldDLPack, Interface])
+protocols = pytest.mark.parametrize("producer", [DLPack, OldDLPack, Exchange, Interface])
 
 BORROWED = {
     "dense": VALUES,
@@ -88,6 +88,15 @@ def test_a_current_stream_is_waited_for_once_in_each_call(monkeypatch):
     assert [array.streams for array in given] == [[first] * 2, [-1] * 2, [second] * 2]
 
 
+def test_the_exchange_table_is_preferred_and_its_stream_waited_for_once(monkeypatch, device_context):
+    given = [Exchange(ZEROS + k, device_context) for k in range(3)]
+    monkeypatch.setitem(Exchange.current_streams, 0, device_context.devices[0].stream)
+    SQUARED.gradient(given[0], given[1], out=(given[2], ZEROS.copy()), context=device_context)
+    assert device_context.counters().launches == 2
+    assert all(array.streams == [-1] and len(array.deleted) == 1 for array in given)
+    assert_array_equal(given[2].read_back(), ZEROS - 1)
+
+
 def test_absent_strides_and_deleter(context):
     given = DLPack(VALUES, context, with_strides=False, with_deleter=False)
     assert_array_equal(context.vector(given).numpy(), VALUES)
@@ -104,11 +113,12 @@ def test_absent_strides_and_deleter(context):
         (ZEROS.reshape(1, 2, 2), {}, ValueError, "3 dimensions"),
     ],
 )
-def test_refused_tensors_are_deleted(context, values, quirks, error, message):
-    given = DLPack(values, context, **quirks)
+@pytest.mark.parametrize("producer", [DLPack, Exchange])
+def test_refused_tensors_are_deleted(context, producer, values, quirks, error, message):
+    given = producer(values, context, **quirks)
     with pytest.raises(error, match=message):
         SQUARED.predict(ZEROS, out=given, context=context)
-    assert len(given.deleted) == 1
+    assert len(given.deleted) == len(given.exports) > 0
 
 
 def test_the_stream_of_an_interface_is_waited_for(device_context):
@@ -138,14 +148,15 @@ def test_an_empty_interface_has_no_pointer(device_context):
     assert SQUARED.predict(given, context=device_context).shape == (0,)
 
 
-def test_arrays_of_devices_that_the_context_lacks():
+@pytest.mark.parametrize("producer", [DLPack, Exchange])
+def test_arrays_of_devices_that_the_context_lacks(producer):
     sim, cpu = rk.Context("sim:2"), rk.Context("cpu")
     with pytest.raises(ValueError, match=r"'margin' is on GPU 1, which is not in .*'cpu'"):
-        SQUARED.predict(DLPack(ZEROS, sim, claimed_device=(2, 1)), context=cpu)
+        SQUARED.predict(producer(ZEROS, sim, claimed_device=(2, 1)), context=cpu)
     with pytest.raises(ValueError, match="'margin' is on a GPU"):
         SQUARED.predict(Interface(ZEROS, sim), context=cpu)
     with pytest.raises(TypeError, match="a device that rowkern cannot use"):
-        SQUARED.predict(DLPack(ZEROS, sim, claimed_device=(10, 0)), context=sim)
+        SQUARED.predict(producer(ZEROS, sim, claimed_device=(10, 0)), context=sim)
 
 
 def test_the_default_context_is_where_the_arrays_are(monkeypatch):
