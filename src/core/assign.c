@@ -1,5 +1,6 @@
 /* Giving a vector values without a kernel: fill, copy, clone, gather and scatter. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "claim.h"
 #include "coherence.h"
@@ -178,6 +179,7 @@ static rk_status exchange(rk_claim claim, rk_interval rows, void *data, const ch
         return rk_fail(status, "%s: '%s': %s", caller, vector->label, rk_last_error());
 
     rk_copy copies[RK_PLACES];
+    memset(copies, 0, (size_t)(vector->context->count + 1) * sizeof *copies);
     rk_vector theirs = {.label = "the caller's memory",
                         .type = vector->type,
                         .order = vector->order,

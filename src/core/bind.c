@@ -216,25 +216,27 @@ static rk_interval addresses(const rk_call *call, int use)
 }
 
 /* The same memory may be wrapped as an input and as an output, but only value for value. */
+static bool is_in_place(const rk_call *call, int out, int u, const rk_interval *spans)
+{
+    const rk_vector *written = call->claims[out].vector, *other = call->claims[u].vector;
+    return spans[u].begin == spans[out].begin && spans[u].end == spans[out].end &&
+           call->claims[u].access == RK_READ && !call->table[u] &&
+           call->kernel->shape != RK_SHAPE_INDEXED && other->type == written->type &&
+           by_column(other) == by_column(written);
+}
+
 static rk_status check_overlaps(const rk_call *call)
 {
-    for (int out = 0; out < call->count; out++) {
-        const rk_interval written = addresses(call, out);
-        for (int u = 0;
-             u < call->count && (call->claims[out].access & RK_WRITE) && rk_length(written); u++) {
-            const rk_interval other = addresses(call, u);
-            const bool in_place =
-                other.begin == written.begin && other.end == written.end &&
-                call->claims[u].access == RK_READ && !call->table[u] &&
-                call->kernel->shape != RK_SHAPE_INDEXED &&
-                call->claims[u].vector->type == call->claims[out].vector->type &&
-                by_column(call->claims[u].vector) == by_column(call->claims[out].vector);
-            if (u != out && !in_place && rk_length(rk_intersect(written, other)))
+    rk_interval spans[RK_MAX_ARGS];
+    for (int u = 0; u < call->count; u++)
+        spans[u] = addresses(call, u);
+    for (int out = 0; out < call->count; out++)
+        for (int u = 0; u < call->count && (call->claims[out].access & RK_WRITE); u++)
+            if (u != out && rk_length(rk_intersect(spans[out], spans[u])) &&
+                !is_in_place(call, out, u, spans))
                 return rk_fail(RK_EINVAL, "%s: the output '%s' overlaps '%s' in memory",
                                call->job.label, call->claims[out].vector->label,
                                call->claims[u].vector->label);
-        }
-    }
     return RK_OK;
 }
 

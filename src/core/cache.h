@@ -13,7 +13,7 @@ enum { RK_CACHE_ENTRIES = 8, RK_CACHE_KEY_WORDS = 8 };
 typedef struct rk_cache_entry {
     void (*release)(struct rk_cache_entry *entry);
     uint64_t key[RK_CACHE_KEY_WORDS];
-    const rk_vector *source; /* if not NULL, the entry does not outlive this vector */
+    const rk_vector *source; /* an owned vector that the entry does not outlive, or NULL */
     struct rk_cache_entry *next;
 } rk_cache_entry;
 

@@ -28,6 +28,16 @@ void rk_claims_renew(rk_context *context, const rk_claim *claims, int count)
         claims[c].vector->stamp = context->clock;
 }
 
+/* A synchronous call has waited for its devices, so nothing needs to wait for them again. */
+static void forget_finished_work(rk_vector *vector)
+{
+    for (uint64_t rest = vector->readers ? 0 : vector->pending; rest; rest &= rest - 1) {
+        const int d = __builtin_ctzll(rest);
+        if (vector->context->devices[d].idle >= vector->dropped)
+            vector->pending &= ~((uint64_t)1 << d);
+    }
+}
+
 rk_status rk_claims_take(rk_context *context, const rk_claim *claims, int count, const char *caller)
 {
     while (busy(claims, count))
@@ -36,6 +46,7 @@ rk_status rk_claims_take(rk_context *context, const rk_claim *claims, int count,
         RK_TRY(allowed(claims[c], caller));
     rk_claims_renew(context, claims, count);
     for (int c = 0; c < count; c++) {
+        forget_finished_work(claims[c].vector);
         claims[c].vector->readers += claims[c].access == RK_READ;
         claims[c].vector->writer = claims[c].access != RK_READ;
     }
@@ -55,6 +66,8 @@ rk_status rk_claims_drop(rk_context *context, const rk_claim *claims, int count,
             rk_error_keep(&first, rk_vector_go_home(vector));
     }
     context->clock++;
+    for (int c = 0; c < count; c++)
+        claims[c].vector->dropped = context->clock;
     pthread_cond_broadcast(&context->changed);
     return rk_error_raise(&first);
 }

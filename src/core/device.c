@@ -118,9 +118,12 @@ rk_status rk_device_finish(rk_device *device, void *stream)
 
 rk_status rk_device_finish_unlocked(rk_device *device, void *stream)
 {
+    const uint64_t began = device->context->clock;
     rk_context_unlock(device->context);
     const rk_status status = device->kind->finish(device, stream);
     rk_context_lock(device->context);
+    if (status == RK_OK && stream == device->streams[RK_STREAM_MAIN] && began > device->idle)
+        device->idle = began;
     return finished(device, status);
 }
 

@@ -134,6 +134,8 @@ struct rk_device {
     void *state;  /* the kind's own */
     void *native; /* its CUcontext */
     void *streams[RK_STREAMS];
+    uint64_t
+        idle; /* the main stream has done all that was queued by this time of the context's clock */
     struct rk_heap *heap;       /* memory.h */
     struct rk_mailbox *mailbox; /* job.h */
 };

@@ -47,7 +47,7 @@ rk_status rk_rowset_reserve(rk_context *context, rk_rowset *set)
 
 void rk_rowset_add(rk_rowset *set, rk_interval rows)
 {
-    if (!rk_length(rows))
+    if (!rk_length(rows) || rk_rowset_plainly_has(set, rows))
         return;
     const rk_interval *runs = runs_of(set);
     const int64_t first = find(set, rows.begin - 1);
@@ -60,6 +60,8 @@ void rk_rowset_add(rk_rowset *set, rk_interval rows)
 
 void rk_rowset_remove(rk_rowset *set, rk_interval rows)
 {
+    if (set->count == 0)
+        return;
     const rk_interval *runs = runs_of(set);
     const int64_t first = find(set, rows.begin);
     int64_t last = first;
@@ -90,6 +92,8 @@ rk_interval rk_rowset_first(const rk_rowset *set, rk_interval within)
 
 rk_interval rk_rowset_first_gap(const rk_rowset *set, rk_interval within)
 {
+    if (rk_rowset_plainly_has(set, within))
+        return (rk_interval){within.end, within.end};
     const rk_interval *runs = runs_of(set);
     int64_t at = find(set, within.begin);
     if (at < set->count && runs[at].begin <= within.begin)

@@ -48,6 +48,19 @@ void rk_rowset_add(rk_rowset *set, rk_interval rows);
 void rk_rowset_remove(rk_rowset *set, rk_interval rows);
 void rk_rowset_clear(rk_rowset *set);
 
+/* rk_rowset_add for a set that is all zero. */
+static inline void rk_rowset_begin(rk_rowset *set, rk_interval rows)
+{
+    set->few[0] = rows;
+    set->count = rk_length(rows) > 0;
+}
+
+/* A quick test for the usual set, of one run. False proves nothing. */
+static inline bool rk_rowset_plainly_has(const rk_rowset *set, rk_interval rows)
+{
+    return set->count == 1 && !set->many && rk_covers(set->few[0], rows);
+}
+
 /* The first stretch of `within` that is in the set, or that is not; empty if there is none. */
 rk_interval rk_rowset_first(const rk_rowset *set, rk_interval within);
 rk_interval rk_rowset_first_gap(const rk_rowset *set, rk_interval within);

@@ -30,7 +30,7 @@ void rk_vector_init(rk_vector *vector, rk_context *context, rk_copy *copies)
     vector->home = RK_HOST;
     vector->copies = copies + 1;
     for (int d = RK_HOST; d < context->count; d++)
-        vector->copies[d] = (rk_copy){.place.device = &context->devices[d]};
+        vector->copies[d].place.device = &context->devices[d];
     rk_vector_touch(vector);
 }
 
@@ -39,7 +39,7 @@ void rk_vector_borrow(rk_vector *vector, rk_place place)
     vector->borrowed = true;
     vector->home = place.device->index;
     vector->copies[vector->home].place = place;
-    rk_rowset_add(&vector->copies[vector->home].valid, place.held);
+    rk_rowset_begin(&vector->copies[vector->home].valid, place.held);
 }
 
 rk_status rk_vector_locate(rk_context *context, rk_type type, const void *data, rk_device **owner,
@@ -114,19 +114,23 @@ static rk_status set_up(rk_vector *vector, const rk_vector_options *given, bool 
     return RK_OK;
 }
 
-static rk_vector *create(rk_context *context, rk_vector shape, const rk_vector_options *options,
-                         void *data, const char *caller)
+static rk_vector *create(rk_context *context, rk_form form, const rk_vector_options *options,
+                         bool borrowed, void *data, const char *caller)
 {
     if (!rk_device_at(context, RK_HOST, caller))
         return NULL;
     rk_context_lock(context);
-    allocation *memory =
-        rk_calloc(context, 1, sizeof *memory + (size_t)(context->count + 1) * sizeof(rk_copy));
+    /* glibc's calloc passes its thread's cache by, and Python wraps every array of every call. */
+    const size_t bytes = sizeof(allocation) + (size_t)(context->count + 1) * sizeof(rk_copy);
+    allocation *memory = rk_realloc(context, NULL, 1, bytes);
     rk_status status = RK_ENOMEM;
     if (memory) {
-        memory->vector = shape;
+        memset(memory, 0, bytes);
+        memory->vector.type = form.type;
+        memory->vector.rows = form.rows;
+        memory->vector.width = form.width;
         rk_vector_init(&memory->vector, context, memory->copies);
-        status = set_up(&memory->vector, options, shape.borrowed, data);
+        status = set_up(&memory->vector, options, borrowed, data);
     }
     rk_vector *vector = status == RK_OK ? &memory->vector : NULL;
     if (vector) {
@@ -146,16 +150,13 @@ static rk_vector *create(rk_context *context, rk_vector shape, const rk_vector_o
 rk_vector *rk_vector_new(rk_context *context, rk_type type, int64_t rows, int64_t width,
                          const rk_vector_options *options)
 {
-    return create(context, (rk_vector){.type = type, .rows = rows, .width = width}, options, NULL,
-                  __func__);
+    return create(context, (rk_form){type, rows, width}, options, false, NULL, __func__);
 }
 
 rk_vector *rk_vector_wrap(rk_context *context, rk_type type, int64_t rows, int64_t width,
                           void *data, const rk_vector_options *options)
 {
-    return create(context,
-                  (rk_vector){.type = type, .rows = rows, .width = width, .borrowed = true},
-                  options, data, __func__);
+    return create(context, (rk_form){type, rows, width}, options, true, data, __func__);
 }
 
 rk_status rk_vector_free(rk_vector *vector)
@@ -164,11 +165,14 @@ rk_status rk_vector_free(rk_vector *vector)
         return RK_OK;
     rk_context *context = vector->context;
     const rk_claim claim = {vector, RK_MOVE};
-    rk_cache_drop(context, vector);
+    if (!vector->borrowed)
+        rk_cache_drop(context, vector);
     RK_TRY(rk_claim_enter(claim, __func__));
-    (void)rk_claims_drop(context, &claim, 1, RK_OK);
-    for (int d = RK_HOST; d < context->count; d++)
-        rk_vector_drop(vector, &vector->copies[d]);
+    (void)rk_vector_quiesce(vector);
+    for (int d = RK_HOST; d < context->count; d++) {
+        rk_block_free(&vector->copies[d].block);
+        free(vector->copies[d].valid.many);
+    }
     *(vector->previous ? &vector->previous->next : &context->vectors) = vector->next;
     if (vector->next)
         vector->next->previous = vector->previous;
@@ -214,7 +218,7 @@ static rk_status resize(rk_vector *vector, int64_t rows)
         if (vector->copies[d].valid.count == 0)
             rk_vector_drop(vector, &vector->copies[d]);
     }
-    vector->rows = rows;
+    __atomic_store_n(&vector->rows, rows, __ATOMIC_RELAXED); /* for rk_vector_form */
     vector->fill_end = rk_least(vector->fill_end, rows);
     vector->resized = vector->partition.set;
     if (vector->partition.set)

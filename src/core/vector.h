@@ -54,10 +54,23 @@ struct rk_vector {
     uint64_t stamp; /* equal to the context's clock while the current operation uses it */
 
     uint64_t pending; /* devices whose queued work may touch the host copy or borrowed memory */
-    rk_copy *copies;  /* copies[RK_HOST] is the host's */
+    uint64_t
+        dropped;     /* the context's clock when the last operation on it had queued all its work */
+    rk_copy *copies; /* copies[RK_HOST] is the host's */
 };
 
-/* Sets up a vector around `copies`, which has one entry for the host and each device. */
+typedef struct rk_form {
+    rk_type type;
+    int64_t rows, width;
+} rk_form;
+
+/* Needs no mutex. Unless the vector is claimed, another thread may change its rows at any time. */
+static inline rk_form rk_vector_form(const rk_vector *vector)
+{
+    return (rk_form){vector->type, __atomic_load_n(&vector->rows, __ATOMIC_RELAXED), vector->width};
+}
+
+/* Sets up a vector around `copies`, which has one entry of zeros for the host and each device. */
 void rk_vector_init(rk_vector *vector, rk_context *context, rk_copy *copies);
 
 /* Makes `place` the vector's borrowed memory. */

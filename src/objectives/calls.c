@@ -2,6 +2,7 @@
 #include "together.h"
 
 #include "core/modes.h"
+#include "core/vector.h"
 
 enum { ANY = -1 };
 
@@ -20,37 +21,36 @@ static rk_status begin(rk_call *call, const rk_objective *objective, const rk_ru
 }
 
 /* The first vector of a call sets its context and its rows. */
-static rk_status inspect(rk_call *call, const char *name, rk_vector *vector, rk_vector_info *info)
+static rk_status inspect(rk_call *call, const char *name, rk_vector *vector, rk_form *form)
 {
     const char *label = call->options.label;
-    *info = (rk_vector_info){.size = sizeof *info};
     if (!vector)
         return rk_fail(RK_EINVAL, "%s: '%s' is NULL", label, name);
-    RK_TRY(rk_vector_get_info(vector, info));
+    *form = rk_vector_form(vector);
     if (!call->context) {
-        call->context = info->context;
-        call->rows = info->rows;
-        call->empty = info->rows == 0;
+        call->context = vector->context;
+        call->rows = form->rows;
+        call->empty = form->rows == 0;
     }
-    if (info->context != call->context)
+    if (vector->context != call->context)
         return rk_fail(RK_EINVAL, "%s: '%s' belongs to another context", label, name);
-    if (info->type != RK_F32 && info->type != RK_F64)
+    if (form->type != RK_F32 && form->type != RK_F64)
         return rk_fail(RK_ETYPE, "%s: '%s' must be float32 or float64", label, name);
-    if (info->rows != call->rows)
+    if (form->rows != call->rows)
         return rk_fail(RK_ESHAPE, "%s: '%s' has %lld rows, expected %lld", label, name,
-                       (long long)info->rows, (long long)call->rows);
+                       (long long)form->rows, (long long)call->rows);
     return RK_OK;
 }
 
 /* Holds the vector to `*width` columns, or sets that if it is ANY. */
 static rk_status take(rk_call *call, const char *name, rk_vector *vector, int64_t *width)
 {
-    rk_vector_info info;
-    RK_TRY(inspect(call, name, vector, &info));
-    if (*width != ANY && info.width != *width)
+    rk_form form = {0};
+    RK_TRY(inspect(call, name, vector, &form));
+    if (*width != ANY && form.width != *width)
         return rk_fail(RK_ESHAPE, "%s: '%s' has %lld columns, expected %lld", call->options.label,
-                       name, (long long)info.width, (long long)*width);
-    *width = info.width;
+                       name, (long long)form.width, (long long)*width);
+    *width = form.width;
     return RK_OK;
 }
 

@@ -130,6 +130,24 @@ START_TEST(a_kernel_takes_its_place_in_the_callers_stream)
 }
 END_TEST
 
+/* The memory's owner is another context, whose stream keeps no order with ours. */
+START_TEST(freeing_borrowed_memory_waits_for_what_is_still_queued)
+{
+    rk_context *owner = test_context_new(NULL);
+    matrix theirs = matrix_new(owner, "theirs", RK_F32, 100000, 1, DEVICE_OFFSET), view = theirs;
+    matrix_check(&theirs);
+    view.context = test_context();
+    view.vector = ASSERT_MADE(rk_vector_wrap(view.context, RK_F32, view.rows, 1,
+                                             (float *)view.memory + view.first, NULL));
+    ASSERT_OK(run_scale(NULL, all_rows(&view), &view, &view));
+    ASSERT_OK(run_scale(ASYNC, all_rows(&view), &view, &view));
+    ASSERT_OK(rk_vector_free(view.vector));
+    matrix_check_and_free(&theirs);
+    ASSERT_OK(rk_wait(view.context));
+    ASSERT_OK(rk_context_free(owner));
+}
+END_TEST
+
 /* The first call is still queued when the second, of whatever kind, has its result. */
 START_TEST(the_last_call_to_fold_into_an_address_wins)
 {
@@ -156,5 +174,7 @@ void add_tests(void)
     add_test(a_refusal_does_not_wait);
     if (test_device_count())
         add_loop_test(a_kernel_takes_its_place_in_the_callers_stream, 2);
+    if (test_device_count() == 1)
+        add_test(freeing_borrowed_memory_waits_for_what_is_still_queued);
     add_loop_test(the_last_call_to_fold_into_an_address_wins, 4);
 }
