@@ -1,7 +1,8 @@
 """What the extension asks about arrays: where they are, how to reach them, and how to make more.
 
-It reads NumPy's arrays of plain numbers by itself, and those of a library with a `Shortcut`. It also
-converts types and layouts, on the device where an array lies, so nothing here copies one on a GPU.
+It reads NumPy's arrays of plain numbers by itself, and those of a library with a `Shortcut`. It
+also converts types and layouts, on the device where an array lies, so nothing here copies one that
+is on a GPU.
 """
 
 from __future__ import annotations

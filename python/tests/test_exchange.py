@@ -88,7 +88,9 @@ def test_a_current_stream_is_waited_for_once_in_each_call(monkeypatch):
     assert [array.streams for array in given] == [[first] * 2, [-1] * 2, [second] * 2]
 
 
-def test_the_exchange_table_is_preferred_and_its_stream_waited_for_once(monkeypatch, device_context):
+def test_the_exchange_table_is_preferred_and_its_stream_waited_for_once(
+    monkeypatch, device_context
+):
     given = [Exchange(ZEROS + k, device_context) for k in range(3)]
     monkeypatch.setitem(Exchange.current_streams, 0, device_context.devices[0].stream)
     SQUARED.gradient(given[0], given[1], out=(given[2], ZEROS.copy()), context=device_context)
