@@ -113,6 +113,7 @@ typedef struct rk_objective_info {
     const char *labels;                         /* the valid ones, in words */
     const rk_parameter_info *const *parameters; /* ends with NULL */
     unsigned traits;
+    const char *const *aliases; /* the library's other names for it, ending with NULL; or NULL */
 } rk_objective_info;
 
 /* The built-in objectives, from index 0 until it returns NULL. */

@@ -203,12 +203,18 @@ static PyObject *outputs(py_objective *self, PyObject *label_width)
 
 /* ---- Descriptions ---- */
 
+static PyObject *list_words(const char *const *words)
+{
+    PyObject *list = PyList_New(0);
+    for (; list && words && *words; words++)
+        list = append(list, PyUnicode_FromString(*words));
+    return list;
+}
+
 static PyObject *describe_parameter(const rk_parameter_info *info)
 {
-    PyObject *choices = PyList_New(0);
-    for (const char *const *choice = info->choices; choices && choice && *choice; choice++)
-        choices = append(choices, PyUnicode_FromString(*choice));
-    return Py_BuildValue("szziN", info->name, info->summary, info->fallback, info->type, choices);
+    return Py_BuildValue("szziN", info->name, info->summary, info->fallback, info->type,
+                         list_words(info->choices));
 }
 
 static PyObject *describe_kind(const rk_objective_info *info)
@@ -216,8 +222,8 @@ static PyObject *describe_kind(const rk_objective_info *info)
     PyObject *parameters = PyList_New(0);
     for (const rk_parameter_info *const *p = info->parameters; parameters && *p; p++)
         parameters = append(parameters, describe_parameter(*p));
-    return Py_BuildValue("szzzNI", info->name, info->library, info->summary, info->labels,
-                         parameters, info->traits);
+    return Py_BuildValue("szzzNIN", info->name, info->library, info->summary, info->labels,
+                         parameters, info->traits, list_words(info->aliases));
 }
 
 PyObject *list_objectives(PyObject *module, PyObject *unused)

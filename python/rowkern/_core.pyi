@@ -1,7 +1,7 @@
 from typing import Any, Self, TypeAlias, final
 
 _Parameter: TypeAlias = tuple[str, str, str | None, int, list[str]]
-_Description: TypeAlias = tuple[str, str, str, str, list[_Parameter], int]
+_Description: TypeAlias = tuple[str, str, str, str, list[_Parameter], int, list[str]]
 _Columns: TypeAlias = tuple[tuple[str, Any], ...] | None
 
 version: str

@@ -37,6 +37,7 @@ class ObjectiveInfo:
 
     name: str
     library: str  #: whose name it is: "xgboost", "lightgbm" or "rowkern"
+    aliases: tuple[str, ...]  #: that library's other names for it
     summary: str
     labels: str  #: the valid ones, in words
     parameters: tuple[Parameter, ...]
@@ -58,13 +59,13 @@ def _parse(text: str, kind: str) -> Any:
 
 
 def _info(description: _core._Description) -> ObjectiveInfo:
-    title, library, summary, labels, given, traits = description
+    title, library, summary, labels, given, traits, aliases = description
     parameters = tuple(
         Parameter(name, about, text and _parse(text, _TYPES[code]), _TYPES[code], tuple(choices))
         for name, about, text, code, choices in given
     )
     flags = [bool(traits >> bit & 1) for bit in range(7)]
-    return ObjectiveInfo(title, library, summary, labels, parameters, *flags)
+    return ObjectiveInfo(title, library, tuple(aliases), summary, labels, parameters, *flags)
 
 
 def _spell(name: str, value: Any) -> str:

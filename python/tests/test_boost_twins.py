@@ -114,3 +114,12 @@ def test_the_librarys_metrics_see_predictions(name, kind, objective, params):
     assert list(history) == ["loss", *expected["seen"]]
     for metric, values in expected["seen"].items():
         np.testing.assert_allclose(history[metric], values, rtol=1e-4)
+
+
+@pytest.mark.parametrize("alias", [a for info in rk.objectives().values() for a in info.aliases])
+def test_an_alias_means_what_it_means_to_lightgbm(alias):
+    lightgbm = pytest.importorskip("lightgbm")
+    classes = {"num_class": 2} if alias in ("softmax", "multiclass_ova", "ova", "ovr") else {}
+    data = lightgbm.Dataset(np.eye(4), [0, 1, 0, 1])
+    booster = lightgbm.train({"objective": alias, "verbose": -1, **classes}, data, 1)
+    assert rk.objective(alias, **classes).name == booster.dump_model()["objective"].split()[0]

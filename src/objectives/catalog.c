@@ -53,6 +53,14 @@ rk_objective *rk_objective_from_kind(const rk_objective_kind *kind, const char *
     return NULL;
 }
 
+static bool is_called(const rk_objective_info *info, const char *name)
+{
+    for (const char *const *alias = info->aliases; alias && *alias; alias++)
+        if (!strcmp(*alias, name))
+            return true;
+    return !strcmp(info->name, name);
+}
+
 rk_objective *rk_objective_new(const char *name, const char *parameters)
 {
     RK_PLAIN_TEXT;
@@ -61,7 +69,7 @@ rk_objective *rk_objective_new(const char *name, const char *parameters)
         return NULL;
     }
     for (int i = 0; kind_at(i); i++)
-        if (!strcmp(kind_at(i)->info.name, name))
+        if (is_called(&kind_at(i)->info, name))
             return rk_objective_from_kind(kind_at(i), parameters);
 
     rk_nearest nearest = {.wanted = name, .length = strlen(name)};

@@ -158,6 +158,11 @@ typedef struct rk_objective_kind {
 /* The names that begin a kind's `info`. */
 #define RK_XGBOOST(its_name) .name = (its_name), .library = "xgboost"
 #define RK_LIGHTGBM(its_name) .name = (its_name), .library = "lightgbm"
+#define RK_LIGHTGBM_ALSO(its_name, ...)                     \
+    RK_LIGHTGBM(its_name), .aliases = (const char *const[]) \
+    {                                                       \
+        __VA_ARGS__, NULL                                   \
+    }
 #define RK_ROWKERN(its_name) .name = (its_name), .library = "rowkern"
 #define RK_CLASS_LABELS "integers from 0 to num_class - 1"
 #define RK_PARAMETERS(...) ((const rk_parameter_info *const[]){__VA_ARGS__, NULL})

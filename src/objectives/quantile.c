@@ -196,10 +196,11 @@ static const rk_link sorted_link = {sorted, rk_link_copy_back};
     }
 
 const rk_objective_kind rk_quantile_objectives[] = {
-    KIND(RK_LIGHTGBM("regression_l1"), "absolute error", RK_NO_PARAMETERS, ABSOLUTE,
-         absolute_gradient, &rk_identity_link),
-    KIND(RK_LIGHTGBM("mape"), "absolute error relative to the label", RK_NO_PARAMETERS, RELATIVE,
-         absolute_gradient, &rk_identity_link),
+    KIND(RK_LIGHTGBM_ALSO("regression_l1", "l1", "mean_absolute_error", "mae"), "absolute error",
+         RK_NO_PARAMETERS, ABSOLUTE, absolute_gradient, &rk_identity_link),
+    KIND(RK_LIGHTGBM_ALSO("mape", "mean_absolute_percentage_error"),
+         "absolute error relative to the label", RK_NO_PARAMETERS, RELATIVE, absolute_gradient,
+         &rk_identity_link),
     KIND(RK_LIGHTGBM("quantile"), "pinball loss", RK_PARAMETERS(&alpha), PINBALL, pinball_gradient,
          &rk_identity_link),
     KIND(RK_XGBOOST("reg:quantileerror"), "pinball loss, smoothed by the residuals' scale",

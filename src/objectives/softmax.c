@@ -139,7 +139,7 @@ const rk_objective_kind rk_softmax_objectives[] = {
      .loss = rk_softmax_mean_loss,
      .base_margin = xgboost_base_margin,
      .link = &class_link},
-    {.info = {RK_LIGHTGBM("multiclass"),
+    {.info = {RK_LIGHTGBM_ALSO("multiclass", "softmax"),
               .summary = "softmax log loss; predicts each class's probability",
               .labels = RK_CLASS_LABELS, .parameters = RK_PARAMETERS(&rk_num_class),
               .traits = RK_TRAIT_INVERTIBLE},

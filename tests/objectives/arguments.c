@@ -119,7 +119,7 @@ START_TEST(mistakes_in_the_text_are_explained)
 {
     static const char *const cases[][3] = {
         {"binary:logistc", "", "did you mean 'binary:logistic'?"},
-        {"softmax", "", "did you mean 'multi:softmax'?"},
+        {"softprob", "", "did you mean 'multi:softprob'?"},
         {"Poisson", "", "did you mean 'poisson'?"},
         {"reg:squared_error", "", "did you mean 'reg:squarederror'?"},
         {"multiclass", "num_classes=3", "did you mean 'num_class'?"},

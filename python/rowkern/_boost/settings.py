@@ -27,7 +27,7 @@ _RANKING = ("lambdarank_unbiased", "lambdarank_position_bias_regularization")
 def resolve(given: Objective | str, classes: int | None = None) -> Objective:
     """The objective. One that is given by name gets `classes`, if it takes them."""
     if isinstance(given, str):
-        info = objectives().get(given)
+        info = next((i for i in objectives().values() if given in (i.name, *i.aliases)), None)
         if classes is not None and info and any(p.name == "num_class" for p in info.parameters):
             return objective(given, num_class=classes)
         return objective(given)
@@ -111,7 +111,7 @@ def split(
         if name == "missing" or (name not in given.params and _is_neutral(name, value)):
             continue
         if name == "objective":
-            if value not in (given, given.name):
+            if value not in (given, given.name, *given.info.aliases):
                 raise ValueError(f"'params' names the objective {value!r}, but it is {given!r}")
         elif name not in known and name not in _CLASS_WEIGHTS:
             booster[name] = value
