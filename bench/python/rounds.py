@@ -4,7 +4,6 @@
 import argparse
 import importlib
 import os
-import statistics
 import sys
 import time
 import warnings
@@ -20,15 +19,21 @@ import rowkern.xgboost
 
 SHAPES = {"binary": (11_000_000, 28, 2), "7 classes": (581_012, 54, 7)}
 GPU_TARGETS = {"binary": 1.4, "7 classes": 1.1}
+FORMULA_TARGET = 1.2
 CPU_TARGET = 1.1
+LOGISTIC = "-y * log(sigmoid(m)) - (1 - y) * log(1 - sigmoid(m))"
 WARM_UP = 2  # rounds
 SAMPLE = 10_000  # rows whose margins are checked
 CHUNKS = 64
 
 
 class Run(NamedTuple):
-    milliseconds: float
+    rounds: Any  # milliseconds for each
     margin: Any
+
+    @property
+    def milliseconds(self) -> float:
+        return float(np.median(self.rounds))
 
 
 class Clock(xgboost.callback.TrainingCallback):  # type: ignore[misc]
@@ -43,8 +48,8 @@ class Clock(xgboost.callback.TrainingCallback):  # type: ignore[misc]
 
     after_iteration = __call__
 
-    def median(self) -> float:
-        return float(1e3 * statistics.median(np.diff(self.ticks[WARM_UP - 1 :])))
+    def rounds(self) -> Any:
+        return 1e3 * np.diff(self.ticks[WARM_UP - 1 :])
 
 
 def draw(rows: int, features: int, classes: int) -> tuple[Any, Any]:
@@ -113,13 +118,18 @@ class Case:
             params = self.params | {"objective": callback}
             booster = self.native.train(params, self.matrix, rounds, callbacks=[clock])
             margin = booster.predict(self.sample, raw_score=True)
-        return Run(clock.median(), margin)
+        return Run(clock.rounds(), margin)
 
-    def by_rowkern(self, rounds: int, **options: Any) -> Run:
-        clock = Clock()
+    def by_rowkern(self, rounds: int, formula: rk.Objective | None = None, **options: Any) -> Run:
+        clock, params = Clock(), self.params
+        if formula:
+            params = {k: v for k, v in params.items() if k not in ("objective", "base_score")}
+            options["intercept"] = 0
         options |= {"num_boost_round": rounds, "callbacks": [clock], "progress": False}
-        model = self.ours.train(self.params, self.X, self.y, objective=self.objective, **options)
-        return Run(clock.median(), model.margin(self.sample))
+        model = self.ours.train(
+            params, self.X, self.y, objective=formula or self.objective, **options
+        )
+        return Run(clock.rounds(), model.margin(self.sample))
 
     def check(self, found: Run, expected: Run) -> str:
         """Rounding can turn a split that nearly ties, so rows may differ, but not the loss."""
@@ -136,8 +146,14 @@ def report(name: str, run: Run, peer: Run, check: str = "", target: float | None
     verdict = (
         "" if target is None else f"at most {target}: {'met' if ratio <= target else 'MISSED'}"
     )
-    print(f"  {name:<34}{run.milliseconds:9.1f} ms {ratio:6.2f}x  {check:<26}{verdict}", flush=True)
+    print(f"  {name:<34}{run.milliseconds:9.2f} ms {ratio:7.3f}x  {check:<26}{verdict}", flush=True)
     return not check.startswith("WRONG")
+
+
+def in_turns(jobs: list[Callable[[], Run]], turns: int) -> list[Run]:
+    """The rounds of each job over all turns. Taking turns, they meet the same noise."""
+    each = zip(*([job() for job in jobs] for _ in range(turns)), strict=True)
+    return [Run(np.concatenate([run.rounds for run in runs]), runs[0].margin) for runs in each]
 
 
 def against_built_in(shape: str, X: Any, y: Any, tiny: bool, device: str) -> bool:
@@ -147,12 +163,17 @@ def against_built_in(shape: str, X: Any, y: Any, tiny: bool, device: str) -> boo
         modules["CuPy"] = importlib.import_module("cupy")
     there, classes = list(modules.values())[-1].asarray, SHAPES[shape][2]
     case = Case("xgboost", device, there(X), there(y), X[:SAMPLE], classes)
-    many, few = (4, 4) if tiny else (40, 7)
-    built_in, short = case.by_library(many), case.by_library(few)
-    ours = case.by_rowkern(many, resident=True)
-    target = None if tiny else GPU_TARGETS[shape]
+    turns, many, few = (1, 4, 4) if tiny else (4, 16, 5)
+    jobs = [lambda: case.by_library(many), lambda: case.by_rowkern(many, resident=True)]
+    targets = {"rowkern's train": GPU_TARGETS[shape]}
+    if classes == 2:
+        jobs.append(lambda: case.by_rowkern(many, rk.loss(LOGISTIC), resident=True))
+        targets["the same with a formula"] = FORMULA_TARGET
+    built_in, *runs = in_turns(jobs, turns)
     right = report("built-in objective", built_in, built_in)
-    right &= report("rowkern's train", ours, built_in, case.check(ours, built_in), target)
+    for (name, target), run in zip(targets.items(), runs, strict=True):
+        right &= report(name, run, built_in, case.check(run, built_in), None if tiny else target)
+    short = case.by_library(few)
     for name, module in modules.items():
         run = case.by_library(few, written_by_hand(module, y, classes))
         right &= report(f"{name} callback", run, built_in, case.check(run, short))

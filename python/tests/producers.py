@@ -11,6 +11,8 @@ import rowkern as rk
 
 CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 Deleter = c.CFUNCTYPE(None, c.c_void_p)
+FromObject = c.PYFUNCTYPE(c.c_int, c.py_object, c.POINTER(c.c_void_p))
+CurrentStream = c.PYFUNCTYPE(c.c_int, c.c_int32, c.c_int32, c.POINTER(c.c_void_p))
 Sizes = c.POINTER(c.c_int64)
 new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(
     ("PyCapsule_New", c.pythonapi)
@@ -112,7 +114,6 @@ class OldDLPack(DLPack):
         return new_capsule(c.addressof(self.exports[-1]), b"dltensor", None)
 
 
-@c.PYFUNCTYPE(c.c_int, c.py_object, c.POINTER(c.c_void_p))
 def from_object(array: Any, result: Any) -> int:
     array.exports.append(
         Versioned(array.version, None, array.deleter, array.flags, array.tensor(-1))
@@ -121,7 +122,6 @@ def from_object(array: Any, result: Any) -> int:
     return 0
 
 
-@c.PYFUNCTYPE(c.c_int, c.c_int32, c.c_int32, c.POINTER(c.c_void_p))
 def current_stream(kind: int, ordinal: int, result: Any) -> int:
     result[0] = Exchange.current_streams.get(ordinal)
     return 0
@@ -132,10 +132,10 @@ class ExchangeTable(c.Structure):
         ("version", c.c_uint32 * 2),
         ("older", c.c_void_p),
         ("allocate", c.c_void_p),
-        ("from_object", type(from_object)),
+        ("from_object", FromObject),
         ("to_object", c.c_void_p),
         ("view_object", c.c_void_p),
-        ("current_stream", type(current_stream)),
+        ("current_stream", CurrentStream),
     )
 
 
@@ -143,7 +143,9 @@ class Exchange(DLPack):
     """With DLPack's table of C functions, behind one of a later version."""
 
     current_streams: ClassVar[dict[int, int]] = {}
-    table = ExchangeTable((1, 3), from_object=from_object, current_stream=current_stream)
+    table = ExchangeTable(
+        (1, 3), from_object=FromObject(from_object), current_stream=CurrentStream(current_stream)
+    )
     later, name = ExchangeTable((2, 0), c.addressof(table)), b"dlpack_exchange_api"
     __dlpack_c_exchange_api__ = new_capsule(c.addressof(later), name, None)
 
