@@ -14,9 +14,10 @@
 typedef struct bench_options {
     const char *devices; /* what the device sections open: "cuda:0" unless told */
     const char *cases;   /* shell patterns, separated by commas; NULL: all */
-    const char *classes; /* the softmax widths, such as "2-9,100" */
+    const char *classes; /* the class counts to sweep, such as "2-9,100"; NULL: the section's */
     const char *replay;  /* an allocation log, or NULL */
     int threads;         /* 0: rowkern's default */
+    int most;            /* sweeps go up to 2^most values */
     int timeout;         /* seconds for one case */
     double budget;       /* seconds after which bench_time stops repeating */
     bool tiny;           /* sizes that only rehearse the benchmark */
@@ -48,6 +49,7 @@ BENCH_PRINTF bool bench_begin(const char *format, ...);
 typedef enum bench_ratio {
     BENCH_SHARE,    /* theirs / ours, shown as a percentage; the target is a minimum */
     BENCH_SPEEDUP,  /* theirs / ours; the target is a minimum */
+    BENCH_PEER,     /* theirs / ours; it must be 1 or more, within the noise of the two */
     BENCH_MULTIPLE, /* ours / theirs; the target is a maximum */
     BENCH_NONE_OF   /* ours must be 0 */
 } bench_ratio;
@@ -56,14 +58,19 @@ typedef struct bench_rival {
     const char *name; /* NULL ends the list */
     double value;     /* in the result's unit; 0: not measured, so its target stays open */
     bench_ratio ratio;
-    double target; /* for the ratio, such as 0.7 or 8; 0: none */
+    double target;    /* for the ratio, such as 0.7 or 8; 0: none */
+    const char *goal; /* the target in words, where several cases share it */
+    double noise;     /* as in bench_job */
 } bench_rival;
 
-enum { BENCH_RIVALS = 4 };
+enum { BENCH_RIVALS = 6 };
 
 typedef struct bench_result {
     double value;
     const char *unit;
+    double noise;            /* as in bench_job */
+    const char *series;      /* the sweep that it is a point of, or NULL */
+    int64_t rows, classes;   /* which point */
     double bytes_per_second; /* optional */
     const char *check;       /* what the result was checked against */
     const char *note;        /* optional */
@@ -93,7 +100,11 @@ double bench_now(void);
 typedef struct bench_job {
     bool (*run)(void *data); /* returns when its work is done; false after a failure */
     void *data;
-    double seconds; /* the median, from bench_time */
+    int calls;                  /* that are timed together; 0 means 1 */
+    bool (*settle)(void *data); /* optional: follows those calls, off the clock */
+    /* From bench_time: */
+    double seconds; /* the median, for one call */
+    double noise;   /* half the distance between the quartiles, over the median */
 } bench_job;
 
 enum { BENCH_MAX_JOBS = 8 };

@@ -3,7 +3,7 @@
 #include "cpu/threads.h"
 
 enum { LINE = 16, AHEAD = 32 * LINE }; /* floats in a cache line, and from a load to its prefetch */
-enum { NON_TEMPORAL = 1, PREFETCH = 2, VARIANTS = 4 };
+enum { NON_TEMPORAL = 1, PREFETCH = 2, ALONE = 4, VARIANTS = 8 };
 
 /* Each line of the per-row inputs goes with `width` lines of margins. An absent input repeats the
  * labels, which costs no traffic. */
@@ -104,10 +104,11 @@ static void stream_over(const cpu_ceiling *ceiling, float *const arrays[ARRAYS])
                 .spread = work->pairs ? 2 : 1,
                 .variant = ceiling->variant,
                 .read_only = true};
+    const int threads = ceiling->variant & ALONE ? 1 : info.threads;
     if (work->reduces)
-        rk_threads_run(info.threads, widest_loop(), &s);
+        rk_threads_run(threads, widest_loop(), &s);
     s.read_only = false;
-    rk_threads_run(info.threads, widest_loop(), &s);
+    rk_threads_run(threads, widest_loop(), &s);
 }
 
 bool ceiling_run(void *data)
@@ -121,9 +122,9 @@ bool ceiling_run(void *data)
         const rk_access access = array < GRAD ? RK_READ : RK_WRITE;
         ok =
             !vectors[array] || bench_ok(rk_vector_acquire(vectors[array], RK_HOST, access, &shard));
-        arrays[array] = shard.data;
-        if ((uintptr_t)shard.data % (LINE * sizeof(float)))
-            ok = bench_fail("the ceiling needs vectors that begin on a cache line");
+        /* A view is taken from the start of its first cache line. */
+        if (shard.data)
+            arrays[array] = (float *)shard.data - (uintptr_t)shard.data / sizeof(float) % LINE;
     }
     if (ok)
         stream_over(ceiling, arrays);
@@ -136,17 +137,22 @@ bool ceiling_run(void *data)
 bool ceiling_tune(cpu_ceiling *ceiling)
 {
     const workload *work = &ceiling->problem->work, *last = &ceiling->tuned_for;
-    if (work->rows == last->rows && work->width == last->width && work->pairs == last->pairs)
+    const bool out_of_cache = work->rows > last->rows && last->rows * last->width >= 1 << 26;
+    if ((work->rows == last->rows || out_of_cache) && work->width == last->width &&
+        work->pairs == last->pairs)
         return true;
+    /* Waking the threads may cost more than a small problem does. */
+    const int variants = work->rows * work->width < 1 << 18 ? VARIANTS : ALONE;
+    ceiling->variant = 0;
     cpu_ceiling trials[VARIANTS];
     bench_job jobs[VARIANTS];
-    for (int k = 0; k < VARIANTS; k++) {
+    for (int k = 0; k < variants; k++) {
         trials[k] = (cpu_ceiling){.problem = ceiling->problem, .variant = k};
         jobs[k] = (bench_job){.run = ceiling_run, .data = &trials[k]};
     }
-    if (!bench_time(jobs, VARIANTS, 2))
+    if (!bench_time(jobs, variants, 2))
         return false;
-    for (int k = 0; k < VARIANTS; k++)
+    for (int k = 0; k < variants; k++)
         if (jobs[k].seconds < jobs[ceiling->variant].seconds)
             ceiling->variant = k;
     ceiling->tuned_for = *work;

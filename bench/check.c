@@ -160,10 +160,38 @@ static bool check_block(problem *p, problem *twin, const block *b, bool with_xgb
         if (!agrees(work, b, "the formula", 1e-5))
             return false;
     }
-    if (with_xgboost)
+    if (with_xgboost && b->begin + b->rows <= xgboost_rows())
         return xgboost_gather(b->begin * work->width, b->rows * work->width, b->expected) &&
                agrees(work, b, "XGBoost", 1e-3);
     return compute || (expect_baseline(twin, p, b) && agrees(work, b, "the baseline CPU", 1e-4));
+}
+
+/* Gives the rows of each block, and where they begin. */
+static int64_t place_blocks(const workload *work, int64_t begins[BLOCKS])
+{
+    const int64_t wanted = (BLOCK_VALUES + work->width - 1) / work->width;
+    const int64_t rows = wanted < work->rows ? wanted : work->rows;
+    begins[0] = 0;
+    begins[2] = work->rows - rows;
+    begins[1] = begins[2] / 2 / QUERY_ROWS * QUERY_ROWS;
+    return rows;
+}
+
+bool check_spoil(problem *p)
+{
+    int64_t begins[BLOCKS];
+    const int64_t rows = place_blocks(&p->work, begins);
+    const size_t bytes = (size_t)(rows * problem_width(p, GRAD)) * sizeof(float);
+    void *nans = malloc(bytes);
+    if (!nans)
+        return bench_fail("no memory to check in");
+    memset(nans, 0xff, bytes);
+    bool ok = true;
+    for (problem_array array = GRAD; array <= HESS && p->arrays[array]; array++)
+        for (int k = 0; ok && k < BLOCKS; k++)
+            ok = bench_ok(rk_vector_scatter(p->arrays[array], begins[k], begins[k] + rows, nans));
+    free(nans);
+    return ok;
 }
 
 const char *check_problem(problem *p, bool with_xgboost)
@@ -178,9 +206,8 @@ const char *check_problem(problem *p, bool with_xgboost)
     if (work->family == FAMILY_RANKING && strcmp(info.kind, "cuda") == 0)
         with_xgboost = false;
 
-    block b = {.rows = (BLOCK_VALUES + work->width - 1) / work->width};
-    if (b.rows > work->rows)
-        b.rows = work->rows;
+    int64_t begins[BLOCKS];
+    block b = {.rows = place_blocks(work, begins)};
     const size_t room = (size_t)(2 * b.rows * work->width);
     float *memory = calloc((ARRAYS + 1) * room, sizeof *memory);
     if (!memory) {
@@ -192,8 +219,6 @@ const char *check_problem(problem *p, bool with_xgboost)
         b.arrays[array] = memory + (array + 1) * room;
 
     problem twin = {0};
-    const int64_t last = work->rows - b.rows;
-    const int64_t begins[BLOCKS] = {0, last / 2 / QUERY_ROWS * QUERY_ROWS, last};
     bool ok = true;
     for (int k = 0; ok && k < BLOCKS; k++) {
         b.begin = begins[k];

@@ -9,4 +9,7 @@
  * it agreed with, or NULL after failing the case. */
 const char *check_problem(problem *p, bool with_xgboost);
 
+/* Puts NaN in the outputs' rows that are checked, so that no earlier result can pass. */
+bool check_spoil(problem *p);
+
 #endif

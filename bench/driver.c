@@ -12,6 +12,8 @@ static struct {
     int (*cuCtxSynchronize)(void);
     int (*cuStreamCreate)(void **, unsigned);
     int (*cuStreamSynchronize)(void *);
+    int (*cuStreamQuery)(void *);
+    int (*cuLaunchHostFunc)(void *, void (*)(void *), void *);
     int (*cuMemAlloc_v2)(void **, size_t);
     int (*cuMemFree_v2)(void *);
     int (*cuMemcpyAsync)(void *, const void *, size_t, void *);
@@ -51,7 +53,7 @@ bool driver_open(rk_context *context)
         !LOAD(cuCtxSetCurrent) || !LOAD(cuCtxSynchronize) || !LOAD(cuStreamCreate) ||
         !LOAD(cuStreamSynchronize) || !LOAD(cuMemAlloc_v2) || !LOAD(cuMemFree_v2) ||
         !LOAD(cuMemcpyAsync) || !LOAD(cuModuleLoadData) || !LOAD(cuModuleGetFunction) ||
-        !LOAD(cuLaunchKernel))
+        !LOAD(cuLaunchKernel) || !LOAD(cuStreamQuery) || !LOAD(cuLaunchHostFunc))
         return bench_fail("%s", dlerror());
     int version = 0;
     cuda.cuDriverGetVersion(&version);
@@ -115,4 +117,20 @@ bool driver_wait(void)
 bool driver_wait_all(void)
 {
     return !library || succeeded("cuCtxSynchronize", cuda.cuCtxSynchronize());
+}
+
+void *driver_stream(void)
+{
+    return stream;
+}
+
+bool driver_queue_function(const rk_device_info *device, void (*function)(void *), void *data)
+{
+    return CALL(cuCtxSetCurrent, device->context) &&
+           CALL(cuLaunchHostFunc, device->stream, function, data);
+}
+
+bool driver_is_idle(const rk_device_info *device)
+{
+    return CALL(cuCtxSetCurrent, device->context) && cuda.cuStreamQuery(device->stream) == 0;
 }

@@ -20,5 +20,12 @@ bool driver_launch_empty(void);
 /* Waits for what was queued here, or for all work in the CUDA context. */
 bool driver_wait(void);
 bool driver_wait_all(void);
+/* The stream that driver_wait waits for; NULL unless the device is a GPU. */
+void *driver_stream(void);
+
+/* For one of rowkern's own streams on a GPU: queues a function of the host, which holds the stream
+ * up until it returns; and tells whether the stream has nothing left to do. */
+bool driver_queue_function(const rk_device_info *device, void (*function)(void *), void *data);
+bool driver_is_idle(const rk_device_info *device);
 
 #endif

@@ -114,8 +114,8 @@ static void time_first_result(const char *devices)
         bench_result result = {.value = 1e3 * seconds[warm * count + count / 2],
                                .unit = "ms",
                                .check = "libm in double"};
-        result.rivals[0] = warm ? (bench_rival){"cold", 1e3 * seconds[count / 2], BENCH_SPEEDUP, 10}
-                                : (bench_rival){"torch.compile", 0, BENCH_SPEEDUP, 5};
+        if (warm)
+            result.rivals[0] = (bench_rival){"cold", 1e3 * seconds[count / 2], BENCH_SPEEDUP, 10};
         bench_report(&result);
     }
     munmap(seconds, sizeof(double[2 * SAMPLES]));

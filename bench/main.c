@@ -7,8 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-bench_options bench = {
-    .devices = "cuda:0", .classes = "3,7,32,100,1000", .timeout = 60, .budget = 0.25};
+bench_options bench = {.devices = "cuda:0", .most = 28, .timeout = 60, .budget = 0.25};
 
 static const struct section {
     const char *name, *title;
@@ -22,9 +21,10 @@ static int usage(FILE *file, int status)
 {
     fputs("usage: rowkern-bench [option...] [section...]\n"
           "  --cases PATTERNS   only these cases, such as 'softmax*,binary:logistic'\n"
-          "  --sweep CLASSES    only rowkern's softmax, at widths such as 2-40,64,257\n"
+          "  --classes LIST     the class counts to sweep, such as 2-40,64,257\n"
+          "  --most POWER       no case of a sweep has more than 2^POWER values (28)\n"
           "  --devices DEVICES  for the device sections (cuda:0)\n"
-          "  --threads N        for the all-threads section\n"
+          "  --threads N        for the all-threads sections\n"
           "  --budget SECONDS   stop repeating a measurement after this long (0.25)\n"
           "  --timeout SECONDS  give a case up after this long (60)\n"
           "  --no-peers         leave other libraries out\n"
@@ -38,12 +38,12 @@ static int usage(FILE *file, int status)
     return status;
 }
 
-static double number(const char *text, double least)
+static double number(const char *text, double least, double most)
 {
     char *end = NULL;
     const double value = strtod(text, &end);
-    if (end == text || *end || !(value >= least && value <= 1e6)) {
-        fprintf(stderr, "rowkern-bench: '%s' is not a number from %g to 1e6\n", text, least);
+    if (end == text || *end || !(value >= least && value <= most)) {
+        fprintf(stderr, "rowkern-bench: '%s' is not a number from %g to %g\n", text, least, most);
         exit(2);
     }
     return value;
@@ -51,13 +51,19 @@ static double number(const char *text, double least)
 
 static const char *parse_options(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"cases", required_argument, NULL, 'c'},   {"sweep", required_argument, NULL, 'k'},
-        {"devices", required_argument, NULL, 'd'}, {"threads", required_argument, NULL, 't'},
-        {"budget", required_argument, NULL, 'b'},  {"timeout", required_argument, NULL, 'o'},
-        {"json", required_argument, NULL, 'j'},    {"replay", required_argument, NULL, 'r'},
-        {"no-peers", no_argument, NULL, 'n'},      {"tiny", no_argument, NULL, 'y'},
-        {"help", no_argument, NULL, 'h'},          {NULL, 0, NULL, 0}};
+    static const struct option options[] = {{"cases", required_argument, NULL, 'c'},
+                                            {"classes", required_argument, NULL, 'k'},
+                                            {"devices", required_argument, NULL, 'd'},
+                                            {"threads", required_argument, NULL, 't'},
+                                            {"budget", required_argument, NULL, 'b'},
+                                            {"timeout", required_argument, NULL, 'o'},
+                                            {"json", required_argument, NULL, 'j'},
+                                            {"replay", required_argument, NULL, 'r'},
+                                            {"no-peers", no_argument, NULL, 'n'},
+                                            {"tiny", no_argument, NULL, 'y'},
+                                            {"most", required_argument, NULL, 'm'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {NULL, 0, NULL, 0}};
     const char *json = NULL;
     for (;;) {
         switch (getopt_long(argc, argv, "h", options, NULL)) {
@@ -68,20 +74,21 @@ static const char *parse_options(int argc, char **argv)
             break;
         case 'k':
             bench.classes = optarg;
-            bench.cases = "softmax-*[0-9]";
-            bench.no_peers = true;
+            break;
+        case 'm':
+            bench.most = (int)number(optarg, 14, 30);
             break;
         case 'd':
             bench.devices = optarg;
             break;
         case 't':
-            bench.threads = (int)number(optarg, 1);
+            bench.threads = (int)number(optarg, 1, 1024);
             break;
         case 'b':
-            bench.budget = number(optarg, 0);
+            bench.budget = number(optarg, 0, 1e6);
             break;
         case 'o':
-            bench.timeout = (int)number(optarg, 1);
+            bench.timeout = (int)number(optarg, 1, 1e6);
             break;
         case 'j':
             json = optarg;
@@ -95,6 +102,7 @@ static const char *parse_options(int argc, char **argv)
         case 'y':
             bench.tiny = true;
             bench.budget = 0;
+            bench.most = 14;
             break;
         case 'h':
             exit(usage(stdout, 0));
@@ -121,7 +129,7 @@ int main(int argc, char **argv)
 
     progress =
         mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (progress == MAP_FAILED || !output_open(json)) {
+    if (progress == MAP_FAILED || !output_open(json, argc, argv)) {
         perror(json ? json : "rowkern-bench");
         return 2;
     }

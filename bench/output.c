@@ -47,7 +47,7 @@ static void processor_name(char name[static 128])
     fclose(file);
 }
 
-bool output_open(const char *path)
+bool output_open(const char *path, int argc, char **argv)
 {
     json = fopen(path ? path : "/dev/null", "w");
     if (!json)
@@ -64,6 +64,11 @@ bool output_open(const char *path)
     const time_t now = time(NULL);
     strftime(text, sizeof text, "%Y-%m-%d", gmtime(&now));
     put_fact(", ", "date", text);
+    size_t used = (size_t)snprintf(text, sizeof text, "rowkern-bench");
+    for (int k = 1; k < argc && used < sizeof text; k++)
+        if (argv[k] != path && strncmp(argv[k], "--json", strlen("--json")) != 0)
+            used += (size_t)snprintf(text + used, sizeof text - used, " %s", argv[k]);
+    put_text(", ", "command", text);
     fputs(",\n\"results\": [", json);
     return true;
 }
@@ -76,7 +81,7 @@ bool output_close(void)
     return fclose(json) == 0;
 }
 
-static void begin_line(const char *verdict)
+static void begin_line(const char *outcome)
 {
     const char *name = progress->name[0] ? progress->name : "(section)";
     if (!progress->headed)
@@ -84,12 +89,12 @@ static void begin_line(const char *verdict)
                progress->hardware[0] ? "; " : "", progress->hardware,
                progress->rehearsal ? "; a rehearsal, whose times are not speeds" : "");
     progress->headed = true;
-    printf("%-28s %-7s", name, verdict);
+    printf("%-28s %-7s", name, outcome);
     put_text(progress->results++ ? ",\n{" : "\n{", "section", progress->section);
     put_text(", ", "title", progress->title);
     put_text(", ", "hardware", progress->hardware);
     put_text(", ", "case", name);
-    put_text(", ", "verdict", verdict);
+    put_text(", ", "verdict", outcome);
     fprintf(json, ", \"rehearsal\": %s", progress->rehearsal ? "true" : "false");
 }
 
@@ -102,11 +107,11 @@ static void end_line(const char *note)
     progress->name[0] = '\0';
 }
 
-static void remark(const char *verdict, const char *format, va_list args)
+static void remark(const char *outcome, const char *format, va_list args)
 {
     char note[1024];
     vsnprintf(note, sizeof note, format, args);
-    begin_line(verdict);
+    begin_line(outcome);
     end_line(note);
 }
 
@@ -131,43 +136,50 @@ bool bench_fail(const char *format, ...)
     return false;
 }
 
+static bool has_minimum(const bench_rival *rival)
+{
+    return rival->ratio <= BENCH_PEER;
+}
+
 static double ratio_of(const bench_rival *rival, double ours)
 {
-    return rival->ratio <= BENCH_SPEEDUP ? rival->value / ours : ours / rival->value;
+    return has_minimum(rival) ? rival->value / ours : ours / rival->value;
 }
 
 static bool has_target(const bench_rival *rival)
 {
-    return rival->target > 0 || rival->ratio == BENCH_NONE_OF;
+    return rival->target > 0 || rival->ratio == BENCH_PEER || rival->ratio == BENCH_NONE_OF;
 }
 
-/* "open" means that a rival which was not measured would decide it. */
-static const char *judge(const bench_result *result)
+static double target_for(const bench_rival *rival, const bench_result *result)
 {
-    int met = 0, missed = 0, open = 0;
-    if (progress->rehearsal && !result->counted)
-        return "checked";
-    for (int k = 0; k < BENCH_RIVALS && result->rivals[k].name; k++) {
-        const bench_rival *rival = &result->rivals[k];
-        const double ratio = ratio_of(rival, result->value);
-        if (!has_target(rival))
-            continue;
-        if (rival->value == 0)
-            open++;
-        else if (rival->ratio <= BENCH_SPEEDUP ? ratio >= rival->target : ratio <= rival->target)
-            met++;
-        else
-            missed++;
-    }
-    if (result->either ? met : met && !missed && !open) {
-        progress->met++;
-        return "met";
-    }
-    if (missed && !(result->either && open)) {
-        progress->missed++;
-        return "MISSED";
-    }
-    return open ? "open" : "checked";
+    return rival->ratio == BENCH_PEER ? 1 - result->noise - rival->noise : rival->target;
+}
+
+/* OPEN means that a rival which was not measured would decide it. */
+typedef enum verdict { CHECKED, MET, MISSED, OPEN, VERDICTS } verdict;
+static const char *const verdict_names[VERDICTS] = {"checked", "met", "MISSED", "open"};
+
+static verdict judge_rival(const bench_rival *rival, const bench_result *result)
+{
+    if (!has_target(rival) || (progress->rehearsal && !result->counted))
+        return CHECKED;
+    if (rival->value == 0)
+        return OPEN;
+    const double ratio = ratio_of(rival, result->value), target = target_for(rival, result);
+    return (has_minimum(rival) ? ratio >= target : ratio <= target) ? MET : MISSED;
+}
+
+static verdict judge(const bench_result *result)
+{
+    int count[VERDICTS] = {0};
+    for (int k = 0; k < BENCH_RIVALS && result->rivals[k].name; k++)
+        count[judge_rival(&result->rivals[k], result)]++;
+    if (count[MET] && (result->either || !(count[MISSED] || count[OPEN])))
+        return MET;
+    if (count[MISSED] && !(result->either && count[OPEN]))
+        return MISSED;
+    return count[OPEN] ? OPEN : CHECKED;
 }
 
 static void show_ratio(char text[static 32], bench_ratio kind, double ratio)
@@ -178,15 +190,16 @@ static void show_ratio(char text[static 32], bench_ratio kind, double ratio)
         snprintf(text, 32, "%.*fx", ratio < 10 ? 2 : 1, ratio);
 }
 
-static void put_rival(const bench_rival *rival, double ours, const char *before)
+static void put_rival(const bench_rival *rival, const bench_result *result, const char *before)
 {
+    const double ours = result->value;
     const bool measured = rival->value != 0;
     char shown[32] = "-", target[32] = "";
     if (measured)
         show_ratio(shown, rival->ratio, ratio_of(rival, ours));
     if (has_target(rival))
-        snprintf(target, sizeof target, "%s%g%s", rival->ratio <= BENCH_SPEEDUP ? ">=" : "<=",
-                 rival->target * (rival->ratio == BENCH_SHARE ? 100 : 1),
+        snprintf(target, sizeof target, "%s%.3g%s", has_minimum(rival) ? ">=" : "<=",
+                 target_for(rival, result) * (rival->ratio == BENCH_SHARE ? 100 : 1),
                  rival->ratio == BENCH_SHARE ? "%" : "x");
     if (measured)
         printf(" | %s %8.4g %7s %-6s", rival->name, rival->value, shown, target);
@@ -197,22 +210,34 @@ static void put_rival(const bench_rival *rival, double ours, const char *before)
     put_number("ratio", ratio_of(rival, ours), measured);
     put_text(", ", "shown", shown);
     put_text(", ", "target", target);
+    put_text(", ", "goal", rival->ratio == BENCH_PEER ? "no peer is faster" : rival->goal);
+    put_text(", ", "verdict",
+             verdict_names[result->either ? judge(result) : judge_rival(rival, result)]);
     fputc('}', json);
 }
 
 void bench_report(const bench_result *result)
 {
-    begin_line(judge(result));
+    const verdict outcome = judge(result);
+    progress->met += outcome == MET;
+    progress->missed += outcome == MISSED;
+    begin_line(verdict_names[outcome]);
     printf(" %8.4g %s", result->value, result->unit);
     if (result->bytes_per_second > 0)
         printf(" %7.1f GB/s", 1e-9 * result->bytes_per_second);
     put_number("value", result->value, true);
     put_text(", ", "unit", result->unit);
     put_number("gb_per_second", 1e-9 * result->bytes_per_second, result->bytes_per_second > 0);
+    put_number("noise", result->noise, result->noise > 0);
+    if (result->series) {
+        put_text(", ", "series", result->series);
+        fprintf(json, ", \"rows\": %lld, \"classes\": %lld", (long long)result->rows,
+                (long long)result->classes);
+    }
     put_text(", ", "check", result->check);
     fprintf(json, ", \"either\": %s, \"rivals\": [", result->either ? "true" : "false");
     for (int k = 0; k < BENCH_RIVALS && result->rivals[k].name; k++)
-        put_rival(&result->rivals[k], result->value, k ? ", {" : "{");
+        put_rival(&result->rivals[k], result, k ? ", {" : "{");
     fputc(']', json);
     printf(" |%s", result->either ? " either target |" : "");
     if (result->check)

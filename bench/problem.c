@@ -78,7 +78,8 @@ double workload_bytes(const workload *work)
 bool problem_shape(problem *p, const workload *work)
 {
     for (problem_array array = 0; array < ARRAYS; array++)
-        if (work->rows != p->work.rows || width_of(work, array) != problem_width(p, array)) {
+        if (p->memory[array] || work->rows != p->work.rows ||
+            width_of(work, array) != problem_width(p, array)) {
             rk_vector_free(p->arrays[array]);
             p->arrays[array] = NULL;
         }
@@ -93,7 +94,10 @@ bool problem_shape(problem *p, const workload *work)
     for (problem_array array = 0; array < ARRAYS; array++) {
         const int64_t width = width_of(work, array);
         if (width && !p->arrays[array])
-            p->arrays[array] = rk_vector_new(p->context, RK_F32, work->rows, width, NULL);
+            p->arrays[array] =
+                p->memory[array]
+                    ? rk_vector_wrap(p->context, RK_F32, work->rows, width, p->memory[array], NULL)
+                    : rk_vector_new(p->context, RK_F32, work->rows, width, NULL);
         if (width && !p->arrays[array])
             return bench_ok(rk_last_status());
     }
@@ -111,8 +115,9 @@ static rk_status gradient(const problem *p)
                                 .weight = arrays[WEIGHT],
                                 .label_upper = arrays[UPPER],
                                 .group = p->group};
+    const rk_run_options options = {.size = sizeof options, .flags = p->flags};
     return rk_objective_gradient(p->objective, arrays[MARGIN], &targets, arrays[GRAD],
-                                 arrays[p->work.pairs ? GRAD : HESS], NULL);
+                                 arrays[p->work.pairs ? GRAD : HESS], p->flags ? &options : NULL);
 }
 
 bool problem_run(void *data)
@@ -121,44 +126,49 @@ bool problem_run(void *data)
 }
 
 /* Each draw has a seed of its own. */
-#define DRAW(p, kernel, ...)                                                       \
+#define DRAW(p, first, kernel, ...)                                                \
     RK_TRANSFORM_WITH((p)->context,                                                \
                       (&(rk_run_options){.size = sizeof(rk_run_options),           \
                                          .flags = (p)->on_host ? RK_ON_HOST : 0}), \
-                      kernel, rk_rows(0, (p)->work.rows), .seed = ++(p)->seed, __VA_ARGS__)
+                      kernel, rk_rows(first, (p)->work.rows), .seed = ++(p)->seed, __VA_ARGS__)
 
 /* The second choice serves the objectives that refuse the first. */
-static rk_status draw_labels(problem *p, bool second_choice)
+static rk_status draw_labels(problem *p, int64_t first, bool second_choice)
 {
     rk_vector *label = p->arrays[LABEL];
     switch (p->work.family) {
     case FAMILY_CLASSES:
-        return DRAW(p, draw_classes, .classes = (int32_t)p->work.width, .label = label);
+        return DRAW(p, first, draw_classes, .classes = (int32_t)p->work.width, .label = label);
     case FAMILY_AFT:
-        return DRAW(p, draw_bounds, .never = INFINITY, .lower = label, .upper = p->arrays[UPPER]);
+        return DRAW(p, first, draw_bounds, .never = INFINITY, .lower = label,
+                    .upper = p->arrays[UPPER]);
     case FAMILY_COX:
-        return DRAW(p, draw_times, .bits = ilogb((double)p->work.rows), .label = label);
+        return DRAW(p, first, draw_times, .bits = ilogb((double)p->work.rows), .label = label);
     case FAMILY_RANKING:
-        return DRAW(p, draw_classes, .classes = second_choice ? 2 : 5, .label = label);
+        return DRAW(p, first, draw_classes, .classes = second_choice ? 2 : 5, .label = label);
     default:
-        return second_choice ? DRAW(p, draw_reals, .low = 0.1F, .high = 3, .x = label)
-                             : DRAW(p, draw_classes, .classes = 2, .label = label);
+        return second_choice ? DRAW(p, first, draw_reals, .low = 0.1F, .high = 3, .x = label)
+                             : DRAW(p, first, draw_classes, .classes = 2, .label = label);
     }
+}
+
+bool problem_draw(problem *p, problem_array array, int64_t first)
+{
+    if (array == LABEL)
+        return bench_ok(draw_labels(p, first, false));
+    const float low = array == WEIGHT ? 0.5F : -3, high = array == WEIGHT ? 1.5F : 3;
+    return !p->arrays[array] ||
+           bench_ok(DRAW(p, first, draw_reals, .low = low, .high = high, .x = p->arrays[array]));
 }
 
 bool problem_prepare(problem *p, const workload *work)
 {
-    if (!problem_shape(p, work))
+    if (!problem_shape(p, work) || !problem_draw(p, MARGIN, 0) || !problem_draw(p, WEIGHT, 0) ||
+        !problem_draw(p, LABEL, 0))
         return false;
-    rk_status status = DRAW(p, draw_reals, .low = -3, .high = 3, .x = p->arrays[MARGIN]);
-    if (status == RK_OK && p->arrays[WEIGHT])
-        status = DRAW(p, draw_reals, .low = 0.5F, .high = 1.5F, .x = p->arrays[WEIGHT]);
-    if (status == RK_OK)
-        status = draw_labels(p, false);
-    if (status == RK_OK)
-        status = gradient(p);
+    const rk_status status = gradient(p);
     if (status == RK_EDATA)
-        return bench_ok(draw_labels(p, true)) && problem_run(p);
+        return bench_ok(draw_labels(p, 0, true)) && problem_run(p);
     return bench_ok(status);
 }
 
@@ -178,11 +188,17 @@ bool problem_count(problem *p, int calls, rk_counters *change)
     return true;
 }
 
-void problem_close(problem *p)
+void problem_clear(problem *p)
 {
     for (problem_array array = 0; array < ARRAYS; array++)
         rk_vector_free(p->arrays[array]);
     rk_vector_free(p->group);
     rk_objective_free(p->objective);
+    *p = (problem){.context = p->context};
+}
+
+void problem_close(problem *p)
+{
+    problem_clear(p);
     bench_ok(rk_context_free(p->context));
 }

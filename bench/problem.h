@@ -36,7 +36,9 @@ typedef enum problem_array { MARGIN, LABEL, WEIGHT, UPPER, GRAD, HESS, ARRAYS } 
 /* Begin with the context alone. Vectors stay from one workload to the next if their shapes do. */
 typedef struct problem {
     rk_context *context;
-    bool on_host; /* make the inputs on the host, whatever the context's devices */
+    bool on_host;          /* make the inputs on the host, whatever the context's devices */
+    unsigned flags;        /* of the gradient's rk_run_options */
+    float *memory[ARRAYS]; /* if given, the vectors borrow it */
     workload work;
     rk_objective *objective;
     rk_vector *arrays[ARRAYS]; /* NULL where the workload has none; pairs are in GRAD */
@@ -51,6 +53,9 @@ bool problem_prepare(problem *p, const workload *work);
 /* Gives it the workload's objective and vectors, whose values are then the caller's to set. */
 bool problem_shape(problem *p, const workload *work);
 
+/* Draws one of the inputs afresh, from row `first` on. LABEL comes with UPPER. */
+bool problem_draw(problem *p, problem_array array, int64_t first);
+
 /* The bench_job that computes the gradient; `data` is the problem. */
 bool problem_run(void *data);
 
@@ -59,6 +64,9 @@ bool problem_count(problem *p, int calls, rk_counters *change);
 
 /* Values in a row of an array; 0 where the workload has no such array. */
 int64_t problem_width(const problem *p, problem_array array);
+
+/* Frees the objective and the vectors. */
+void problem_clear(problem *p);
 
 /* Frees everything, the context included. */
 void problem_close(problem *p);

@@ -25,7 +25,7 @@ extern bench_progress *progress;
 void run_section(const char *name, const char *title, void (*section)(void));
 
 /* The table on the standard output, and the JSON file (none if `path` is NULL). */
-bool output_open(const char *path);
+bool output_open(const char *path, int argc, char **argv);
 bool output_close(void);
 
 #endif

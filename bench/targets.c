@@ -1,38 +1,59 @@
 #include "targets.h"
 
+#include <stdio.h>
 #include <string.h>
 
-/* The first line that matches holds. A width of 0 matches any. */
 static const struct {
     const char *objective;
-    int64_t width;
     speed_target at[3]; /* by bench_place */
-} targets[] = {
-    {"binary:logistic", 0, {{0.7, 8, false}, {0.7, 0, false}, {0.9, 0, false}}},
-    {"binary:hinge", 0, {{0.7, 0, false}, {0.7, 0, false}, {0.9, 0, false}}},
-    {"reg:squarederror", 0, {{0.7, 0, false}, {0.7, 0, false}, {0.9, 0, false}}},
-    {"multi:softprob", 3, {[DEVICE] = {.share = 0.85}}},
-    {"multi:softprob", 7, {[ONE_THREAD] = {.speedup = 8}, [DEVICE] = {.share = 0.85}}},
-    {"multi:softprob", 32, {[DEVICE] = {.share = 0.85}}},
-    {"multi:softprob", 100, {[ONE_THREAD] = {.speedup = 8}, [DEVICE] = {.share = 0.85}}},
-    {"multi:softprob", 1000, {[DEVICE] = {.share = 0.7}}},
-    {"survival:aft", 0, {{.speedup = 10}, {.speedup = 10}, {.speedup = 3}}},
-    {"survival:cox", 0, {{.speedup = 5}, {.speedup = 5}, {.speedup = 100}}},
-    {"rank:ndcg", 0, {{.speedup = 4}, {.speedup = 4}, {.speedup = 5}}},
+} special[] = {
+    {"survival:aft", {{"AFT", .speedup = 10}, {"AFT", .speedup = 10}, {"AFT", .speedup = 3}}},
+    {"survival:cox", {{"Cox", .speedup = 5}, {"Cox", .speedup = 5}, {"Cox", .speedup = 100}}},
+    {"rank:ndcg", {{"NDCG", .speedup = 4}, {"NDCG", .speedup = 4}, {"NDCG", .speedup = 5}}},
 };
+
+static bool named(const workload *work, const char *name)
+{
+    return strcmp(work->info->name, name) == 0;
+}
+
+static speed_target for_softmax(int64_t classes, bench_place place)
+{
+    if (place == ONE_THREAD)
+        return (speed_target){"softmax", .speedup = 12};
+    if (place == ALL_THREADS)
+        return (speed_target){"softmax", .share = 0.7, .or_in_cache = true};
+    if (classes > 1000)
+        return (speed_target){0};
+    char entry[32];
+    snprintf(entry, sizeof entry, ",%lld,", (long long)classes);
+    return strstr("," SWEPT_CLASSES ",", entry)
+               ? (speed_target){"softmax", .share = 0.9}
+               : (speed_target){"softmax, class counts between", .share = 0.85};
+}
+
+static speed_target for_elements(const workload *work, bench_place place)
+{
+    if (place != ONE_THREAD)
+        return (speed_target){"element objectives", .share = place == DEVICE ? 0.95 : 0.85};
+    if (named(work, "binary:logistic"))
+        return (speed_target){"logistic", .share = 0.7, .speedup = 8};
+    if (named(work, "binary:hinge") || named(work, "reg:squarederror"))
+        return (speed_target){"hinge, squared error", .share = 0.7};
+    if (strcmp(work->info->library, "xgboost") == 0)
+        return (speed_target){"XGBoost's other element objectives", .share = 0.6, .speedup = 10,
+                              .either = true};
+    return (speed_target){"other element objectives", .share = 0.6};
+}
 
 speed_target target_of(const workload *work, bench_place place)
 {
-    const char *name = work->info->name;
-    for (size_t k = 0; k < sizeof targets / sizeof *targets; k++)
-        if (strcmp(targets[k].objective, name) == 0 &&
-            (targets[k].width == 0 || targets[k].width == work->width))
-            return targets[k].at[place];
-
-    if (work->family != FAMILY_ELEMENT && strcmp(name, "multiclassova") != 0)
-        return (speed_target){0};
-    if (place == DEVICE)
-        return (speed_target){.share = 0.9};
-    const bool has_peer = strcmp(work->info->library, "xgboost") == 0;
-    return (speed_target){.share = 0.6, .speedup = has_peer ? 10 : 0, .either = has_peer};
+    for (size_t k = 0; k < sizeof special / sizeof *special; k++)
+        if (named(work, special[k].objective))
+            return special[k].at[place];
+    if (named(work, "multi:softprob"))
+        return for_softmax(work->width, place);
+    if (work->family == FAMILY_ELEMENT || named(work, "multiclassova"))
+        return for_elements(work, place);
+    return (speed_target){0};
 }

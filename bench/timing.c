@@ -25,16 +25,22 @@ bool bench_time(bench_job *jobs, int count, int min_rounds)
     int rounds = 0;
     do {
         for (int k = 0; k < count; k++) {
+            const int calls = jobs[k].calls ? jobs[k].calls : 1;
             const double start = bench_now();
-            if (!jobs[k].run(jobs[k].data))
+            for (int call = 0; call < calls; call++)
+                if (!jobs[k].run(jobs[k].data))
+                    return false;
+            times[k][rounds] = (bench_now() - start) / calls;
+            if (jobs[k].settle && !jobs[k].settle(jobs[k].data))
                 return false;
-            times[k][rounds] = bench_now() - start;
         }
     } while (++rounds < MAX_ROUNDS && (rounds < min_rounds || bench_now() < deadline));
 
     for (int k = 0; k < count; k++) {
         qsort(times[k], (size_t)rounds, sizeof(double), ascending);
         jobs[k].seconds = times[k][(rounds - 1) / 2];
+        const int quarter = (rounds - 1) / 4;
+        jobs[k].noise = (times[k][rounds - 1 - quarter] - times[k][quarter]) / 2 / jobs[k].seconds;
     }
     return true;
 }

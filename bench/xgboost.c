@@ -15,6 +15,7 @@
 static const xgboost_module *module;
 static const float *its_pairs;
 static const char *its_error;
+static int64_t its_rows, all_rows;
 static double first_call;
 static bool starts_warm; /* the first call loads no GPU code and prepares nothing for later ones */
 
@@ -36,6 +37,19 @@ const char *xgboost_name(void)
     return name;
 }
 
+int64_t xgboost_rows(void)
+{
+    return its_rows;
+}
+
+static int64_t rows_to_give(const workload *work, bool on_gpu, int threads)
+{
+    const int64_t values = bench.tiny ? 1 << 12 : threads == 1 ? 1 << 22 : 1 << 24;
+    const int64_t rows = values / work->width / (work->family == FAMILY_AFT ? 4 : 1) + 1;
+    const bool whole = on_gpu || work->reduces || work->family >= FAMILY_COX;
+    return whole || rows > work->rows ? work->rows : rows;
+}
+
 static bool run(void *data)
 {
     (void)data;
@@ -50,10 +64,10 @@ static bool hand_over(const problem *p, problem_array array, float *to, bool on_
     if (!vector)
         return true;
     if (!on_gpu)
-        return bench_ok(rk_vector_gather(vector, 0, p->work.rows, to));
+        return bench_ok(rk_vector_gather(vector, 0, its_rows, to));
     if (!bench_ok(rk_vector_acquire(vector, 0, RK_READ, &shard)))
         return false;
-    const size_t bytes = (size_t)(p->work.rows * problem_width(p, array)) * sizeof *to;
+    const size_t bytes = (size_t)(its_rows * problem_width(p, array)) * sizeof *to;
     const bool ok = driver_wait_all() && driver_copy(to, shard.data, bytes) && driver_wait();
     return bench_ok(rk_vector_release(vector)) && ok;
 }
@@ -67,11 +81,13 @@ static bool prepare(const problem *p)
     const bool on_gpu = strcmp(info.kind, "cuda") == 0;
     if (on_gpu)
         rk_device_get_info(p->context, 0, &device);
+    all_rows = work->rows;
+    its_rows = rows_to_give(work, on_gpu, info.threads);
     const xgboost_task task = {.objective = work->info->name,
                                .parameter = work->parameter,
                                .ordinal = on_gpu ? device.ordinal : -1,
                                .threads = info.threads,
-                               .rows = work->rows,
+                               .rows = its_rows,
                                .width = work->width,
                                .query_rows = work->family == FAMILY_RANKING ? QUERY_ROWS : 0,
                                .bounds = work->family == FAMILY_AFT};
@@ -108,16 +124,19 @@ bool xgboost_gather(int64_t first, int64_t count, float *pairs)
            driver_wait();
 }
 
-double xgboost_time(const char **note)
+bench_job xgboost_time(int calls, const char **note)
 {
-    if (starts_warm && first_call > bench.budget)
-        return first_call;
-    bench_job job = {.run = run};
-    bench_peer_enter();
-    const bool ok = bench_time(&job, 1, 1);
-    bench_peer_leave();
-    if (!ok)
-        *note = its_error;
+    bench_job job = {.run = run, .calls = calls, .seconds = first_call};
+    if (!starts_warm || first_call <= bench.budget) {
+        bench_peer_enter();
+        const bool ok = bench_time(&job, 1, first_call <= bench.budget ? 3 : 1);
+        bench_peer_leave();
+        if (!ok) {
+            *note = its_error;
+            return (bench_job){0};
+        }
+    }
     /* There may have been few calls, so the first counts too if that favours XGBoost. */
-    return ok ? fmin(job.seconds, first_call) : 0;
+    job.seconds = fmin(job.seconds, first_call) * (double)all_rows / (double)its_rows;
+    return job;
 }

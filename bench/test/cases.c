@@ -1,13 +1,13 @@
 /* Made-up cases for harness.py. Each name begins with the verdict that it must get. */
-#include "../bench.h"
+#include "../check.h"
 
 #include <signal.h>
 
 static void report(const char *name, bool either, bench_rival first, bench_rival second)
 {
     if (bench_begin("%s", name))
-        bench_report(
-            &(bench_result){.value = 2, .unit = "ms", .rivals = {first, second}, .either = either});
+        bench_report(&(bench_result){
+            .value = 2, .unit = "ms", .rivals = {first, second}, .noise = 0.02, .either = either});
 }
 
 void test_verdicts(void)
@@ -26,6 +26,13 @@ void test_verdicts(void)
     report("met maximum", false, (bench_rival){"launch", 1.5, BENCH_MULTIPLE, 1.5}, none);
     report("MISSED maximum", false, (bench_rival){"launch", 1, BENCH_MULTIPLE, 1.5}, none);
     report("MISSED zero", false, (bench_rival){"calls", 1000, BENCH_NONE_OF, 0}, none);
+    report("met a peer within the noise", false,
+           (bench_rival){"peer", 1.91, BENCH_PEER, .noise = 0.03}, none);
+    report("MISSED a peer beyond it", false, (bench_rival){"peer", 1.89, BENCH_PEER, .noise = 0.03},
+           none);
+    report("open without that peer", false, (bench_rival){"other", 0, BENCH_PEER}, none);
+    report("met near", false, (bench_rival){"ceiling", 1.8, BENCH_SHARE, 0.7, "a goal"}, none);
+    report("MISSED far", false, (bench_rival){"ceiling", 1.2, BENCH_SHARE, 0.7, "a goal"}, none);
     report("checked without a target", false, (bench_rival){"ceiling", 1, BENCH_SHARE, 0}, none);
 }
 
@@ -42,4 +49,37 @@ void test_accidents(void)
     }
     if (bench_begin("skipped last"))
         bench_skip("still reached");
+}
+
+static bool nudge_last_hessian(problem *p)
+{
+    float row[3];
+    const int64_t last = p->work.rows - 1;
+    if (!bench_ok(rk_vector_gather(p->arrays[HESS], last, last + 1, row)))
+        return false;
+    row[2] += 1e-3F;
+    return bench_ok(rk_vector_scatter(p->arrays[HESS], last, last + 1, row));
+}
+
+static bool spoil_and_run(problem *p)
+{
+    return check_spoil(p) && problem_run(p);
+}
+
+static void check_after(const char *name, const char *objective, bool (*meddle)(problem *))
+{
+    problem p = {.context = rk_context_new("cpu", NULL)};
+    const workload work = workload_named(objective, 15000, 3);
+    if (bench_begin("%s", name) && problem_prepare(&p, &work) && meddle(&p) &&
+        check_problem(&p, false))
+        bench_report(&(bench_result){.value = 1, .unit = "ms"});
+    problem_close(&p);
+}
+
+void test_checks(void)
+{
+    check_after("checked right", "multi:softprob", spoil_and_run);
+    check_after("FAILED unwritten", "multi:softprob", check_spoil);
+    check_after("FAILED against the formula", "multi:softprob", nudge_last_hessian);
+    check_after("FAILED against the baseline", "multiclassova", nudge_last_hessian);
 }

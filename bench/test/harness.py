@@ -1,4 +1,4 @@
-"""Checks the harness's verdicts, its recovery from crashes and its tables on cases.c."""
+"""Checks the harness's verdicts, its checks, its recovery from crashes and its tables on cases.c."""
 
 import json
 import subprocess
@@ -10,13 +10,25 @@ with tempfile.TemporaryDirectory() as folder:
     path = Path(folder, "bench.json")
     assert subprocess.run([sys.argv[1], "--json", path], check=False).returncode == 1
     results = json.loads(path.read_text())["results"]
-    script = Path(__file__).parents[1] / "markdown.py"
-    tables = subprocess.check_output([sys.executable, script, path], text=True)
+    page = Path(folder, "results.md")
+    command = [sys.executable, Path(__file__).parents[1] / "report.py", folder, path]
+    subprocess.run(command, check=True)
+    page.write_text(tables := f"Before.\n{page.read_text()}After.\n")
+    subprocess.run(command, check=True)
+    assert page.read_text() == tables
 
-assert len(results) == 16
+assert len(results) == 25
 assert [r["verdict"] for r in results if r["case"] == "peer"] == ["FAILED", "skipped"]
 for result in results:
     assert result["case"].split()[0] in ("peer", result["verdict"]), result
 assert results[0]["note"] == 'a "quoted"\tmessage'
-assert "| met both | 2 ms |  | 1.5: 75.0% (>=70%) | 16: 8.00x (>=8x) | met |" in tables, tables
-assert "| open both | 2 ms |  | 1.5: 75.0% (>=70%) | not run (>=8x) | open |" in tables, tables
+for text in (
+    "| a goal / ceiling | **60.0%** (>=70%) at MISSED far; 1 of 2 met |",
+    "| no peer is faster | **0.94x** peer at MISSED a peer beyond it; 1 of 2 met; other absent |",
+    "met both | 2 ms | ceiling: 75.0% (>=70%); peer: 8.00x (>=8x) |",
+    "open both | 2 ms | ceiling: 75.0% (>=70%); peer: absent (>=8x) |",
+    "FAILED unwritten | row 0: the gradient is -nan, but the formula gives",
+    "FAILED against the formula | row 4999: the hessian is",
+    "FAILED against the baseline | row 4999: the hessian is",
+):
+    assert text in tables, (text, tables)

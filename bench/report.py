@@ -1,0 +1,240 @@
+#!/usr/bin/env python3
+"""Turns the benchmark's JSON files, of any number of machines, into tables and plots."""
+
+import argparse
+import importlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+Record = dict[str, Any]
+Places = dict[str, list[Record]]
+BEGIN, END = "<!-- bench/report.py writes from here -->", "<!-- to here -->"
+OBJECTIVE_SECTIONS = ("gpu", "cpu", "cpu1")
+
+
+def place_of(result: Record, processor: str) -> str:
+    """Such as "NVIDIA H200" or "AMD EPYC, avx2, 1 thread"."""
+    if gpu := re.match(r"cuda:\S+ \((.*?)\)", result["hardware"]):
+        return gpu[1]
+    name = " ".join(re.sub(r"\(\w+\)|Processor|CPU|@.*", "", processor).split())
+    return ", ".join(filter(None, (name, result["hardware"])))
+
+
+def load(paths: list[Path]) -> Places:
+    """The results by place, GPUs first, each with its file's facts under "run"."""
+    places: Places = defaultdict(list)
+    for path in paths:
+        run = json.loads(path.read_text())
+        for result in run.pop("results"):
+            if not result["rehearsal"] and result["verdict"] != "skipped":
+                places[place_of(result, run["processor"])].append(result | {"run": run})
+    return dict(
+        sorted(places.items(), key=lambda item: ("thread" in item[0], "1 thread" in item[0]))
+    )
+
+
+def unique(items: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(items))
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def table(head: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [f"| {' | '.join(cells)} |" for cells in rows]
+    return "\n".join([f"| {' | '.join(head)} |", "|---" * len(head) + "|", *lines]) if lines else ""
+
+
+def rivals(results: list[Record]) -> Iterator[tuple[Record, Record]]:
+    return ((result, rival) for result in results for rival in result.get("rivals", []))
+
+
+def is_peer(rival: Record) -> bool:
+    return bool(rival["goal"].startswith("no peer"))
+
+
+def library(rival: Record) -> str:
+    """Its name without a version."""
+    return re.sub(r" \d+\.[\w.]+$", "", rival["name"])
+
+
+def marked(text: str, verdict: str) -> str:
+    return f"**{text}**" if verdict == "MISSED" else text
+
+
+def standing(entries: list[tuple[Record, Record]]) -> str:
+    """How a target fares: its worst case, and how many cases meet it."""
+    measured = [(result, rival) for result, rival in entries if rival["value"] is not None]
+    absent = unique(library(rival) for _, rival in entries if rival["value"] is None)
+    parts = []
+    if measured:
+        sign = 1 if measured[0][1]["target"].startswith(">") else -1
+        result, rival = min(
+            measured, key=lambda e: (e[1]["verdict"] != "MISSED", sign * e[1]["ratio"])
+        )
+        text = marked(rival["shown"], rival["verdict"])
+        text += f" {library(rival)}" if is_peer(rival) else f" ({rival['target']})"
+        cases = {id(result) for result, _ in measured}
+        missed = {id(result) for result, rival in measured if rival["verdict"] != "met"}
+        if len(cases) > 1:
+            text += f" at {result['case']}; {len(cases - missed)} of {len(cases)} met"
+        parts.append(text)
+    return "; ".join(parts + [f"{name} absent" for name in absent])
+
+
+def targets(places: Places) -> str:
+    goals: dict[str, dict[str, list[tuple[Record, Record]]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
+    for place, results in places.items():
+        for result, rival in rivals(results):
+            if not (rival["goal"] and rival["target"]):
+                continue
+            against = "ceiling" if rival["name"] in ("copy", "in cache") else library(rival)
+            if result.get("either"):
+                if rival is not result["rivals"][0]:
+                    continue
+                against += f", or {result['rivals'][1]['target']} {library(result['rivals'][1])}"
+            goal = rival["goal"] if is_peer(rival) else f"{rival['goal']} / {against}"
+            goals[goal][place].append((result, rival))
+    rows = (
+        [goal, *(standing(goals[goal][place]) for place in places)]
+        for goal in sorted(goals, key=str.lower)
+    )
+    return table(["target / against", *places], rows)
+
+
+def faster_peers(places: Places) -> str:
+    rows = []
+    for place, results in places.items():
+        cases = defaultdict(list)
+        for result, rival in rivals(results):
+            if is_peer(rival) and rival["verdict"] == "MISSED":
+                cases[library(rival)].append(f"{result['case']} ({rival['shown']})")
+        rows += [[place, name, ", ".join(found)] for name, found in cases.items()]
+    return table(["where", "peer", "cases, with rowkern's speed against it"], rows)
+
+
+def is_objective(result: Record) -> bool:
+    return result["section"] in OBJECTIVE_SECTIONS and bool(result.get("gb_per_second"))
+
+
+def objectives(places: Places) -> str:
+    cells: dict[str, dict[str, str]] = defaultdict(dict)
+    for place, results in places.items():
+        for result in filter(is_objective, results):
+            theirs = [
+                r["shown"] for r in result["rivals"] if library(r) == "XGBoost" and r["value"]
+            ]
+            share = f"{result['rivals'][0]['ratio']:.0%}"
+            text = ", ".join([figure(result["gb_per_second"]), share, *theirs[:1]])
+            cells[result["case"]][place] = marked(text, result["verdict"])
+    return table(
+        ["objective", *places],
+        ([case, *(row.get(place, "") for place in places)] for case, row in cells.items()),
+    )
+
+
+def others(places: Places) -> str:
+    rows = []
+    for place, results in places.items():
+        for result in results:
+            if "value" not in result or "series" in result or is_objective(result):
+                continue
+            if any(rival["goal"] and rival["target"] for rival in result["rivals"]):
+                continue
+            against = [
+                f"{r['name']}: {marked(r['shown'], r['verdict']) if r['value'] else 'absent'}"
+                + (f" ({r['target']})" if r["target"] else "")
+                for r in result["rivals"]
+            ]
+            value = f"{figure(result['value'])} {result['unit']}"
+            rows.append(
+                [place, f"`{result['section']}` {result['case']}", value, "; ".join(against)]
+            )
+    return table(["where", "case", "rowkern", "against"], rows)
+
+
+def failures(places: Places) -> str:
+    failed = (r for results in places.values() for r in results if r["verdict"] == "FAILED")
+    return table(
+        ["case", "what went wrong"],
+        ([f"`{r['section']}` {r['case']}", " ".join(r["note"].split())] for r in failed),
+    )
+
+
+def setting(results: list[Record]) -> str:
+    """The versions and dates behind some results."""
+    facts = [result["run"].get(key) for key in ("system", "build") for result in results]
+    facts += [part for r in results for part in re.findall(r"CUDA driver [\d.]+", r["hardware"])]
+    facts += [r["name"] for _, r in rivals(results) if r["value"] and r["name"] != library(r)]
+    return ", ".join(unique(filter(None, [*facts, *(r["run"]["date"] for r in results)])))
+
+
+def commands(results: list[Record]) -> list[str]:
+    return unique(result["run"]["command"] for result in results)
+
+
+def machines(places: Places) -> str:
+    rows = (
+        [place, setting(results), "; ".join(f"`{c}`" for c in commands(results))]
+        for place, results in places.items()
+    )
+    return table(["where", "versions", "commands"], rows)
+
+
+def draw_plots(places: Places, folder: Path) -> str:
+    links = []
+    for place, results in places.items():
+        if points := [result for result in results if "series" in result]:
+            name = "plots/" + re.sub(r"\W+", "-", place.lower()) + ".svg"
+            caption = f"{setting(points)}. {'; '.join(commands(points))}"
+            importlib.import_module("plots").draw(points, place, caption, folder / name)
+            links.append(f"![Speed against rows and classes on {place}]({name})")
+    return "\n\n".join(links)
+
+
+def page(places: Places, plots: str) -> str:
+    sections = [
+        ("Failures", "", failures(places)),
+        (
+            "Targets",
+            "A cell has the worst case, in bold if it misses, and then the target.",
+            targets(places),
+        ),
+        ("Sweeps", "", plots),
+        ("Where a peer is faster", "", faster_peers(places)),
+        (
+            "Objectives",
+            "GB/s, the share of the ceiling, and the speed-up over XGBoost.",
+            objectives(places),
+        ),
+        ("Other figures", "", others(places)),
+        ("Machines", "", machines(places)),
+    ]
+    return "\n\n".join(
+        part for title, key, body in sections if body for part in (f"## {title}", key, body) if part
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="gets results.md and plots/; such as docs")
+    parser.add_argument("json", type=Path, nargs="+")
+    options = parser.parse_args()
+    places, path = load(options.json), options.folder / "results.md"
+    (options.folder / "plots").mkdir(parents=True, exist_ok=True)
+    # What was written by hand around the marks stays.
+    before, _, rest = (path.read_text() if path.exists() else "# Results\n\n").partition(BEGIN)
+    text = page(places, draw_plots(places, options.folder))
+    path.write_text(f"{before}{BEGIN}\n\n{text}\n\n{END}" + (rest.partition(END)[2] or "\n"))
+    print(f"Wrote {path}")
+
+
+if __name__ == "__main__":
+    main()
