@@ -31,10 +31,13 @@ test-full:
 bench:
 	@$(call build,OFF,ON,bench)
 	@$(MAKE) bench-python
+	$(python) bench/report.py $(BUILD) $(BUILD)/bench/*.json
 
 bench-python:
 	@$(call build,OFF,OFF,python rowkern)
 	@python/tests/environment.sh python3 $(BUILD)/venv
+	@mkdir -p $(BUILD)/bench
+	$(python) bench/python/peers.py --json $(BUILD)/bench/peers.json
 	$(python) bench/python/gradient.py $(BUILD)/src/librowkern.so
 	$(python) bench/python/rounds.py
 	$(python) bench/python/formula.py

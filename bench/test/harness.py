@@ -1,4 +1,4 @@
-"""Checks the harness's verdicts, its checks, its recovery from crashes and its tables on cases.c."""
+"""Checks the harness's verdicts, checks, recovery from crashes and tables on cases.c."""
 
 import json
 import subprocess
