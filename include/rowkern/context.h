@@ -37,12 +37,13 @@ typedef struct rk_collective {
 
 typedef struct rk_context_options {
     size_t size;
-    /* CPU threads. Default: OMP_NUM_THREADS, else what affinity and container quota allow. */
+    /* CPU threads. Default: OMP_NUM_THREADS, else what affinity and container quota allow, shared
+     * with the other ranks that a launcher started on the host. */
     int threads;
     /* "baseline", "avx2" or "avx512". Default: ROWKERN_CPU_LEVEL, else the best present. */
     const char *cpu_level;
     /* The most that each device may hold, in bytes or as a share (0, 1] of its memory. With both,
-     * the lesser holds. */
+     * the lesser holds. With neither, ranks that share a GPU get equal parts of it. */
     size_t memory_limit;
     double memory_share;
     const char *allocator;           /* for devices: "pool" (default), "plain" or "async" */
@@ -56,6 +57,7 @@ typedef struct rk_context_options {
 /* Opens `devices`: "auto", "cpu", "cuda", "cuda:0,2", "cuda:0,0,0", "sim" or "sim:4". NULL means
  * "auto", which defers to ROWKERN_DEVICES if that is set. Otherwise it takes every usable GPU, else
  * the CPU, and computes on the CPU when a call has borrowed host memory and nothing on a GPU.
+ * Under mpirun, srun or torchrun, "auto" and "cuda" deal the GPUs out among the host's ranks.
  * Returns NULL with RK_ENODEVICE when a named device cannot be used. */
 RK_API rk_context *rk_context_new(const char *devices, const rk_context_options *options);
 

@@ -14,6 +14,7 @@
 #include "memory.h"
 #include "modes.h"
 #include "ranks.h"
+#include "seat.h"
 #include "trace.h"
 
 enum { DEVICES_LENGTH = 256 };
@@ -30,12 +31,16 @@ static rk_status open_devices(rk_context *context, const rk_device_kind *kind, c
 {
     int ordinals[RK_MAX_DEVICES], count = 0;
     rk_status status = kind->select(text, ordinals, &count);
+    /* Of the GPUs that are not named one by one, a rank takes its own. */
+    const bool spread = status == RK_OK && kind->automatic && !text;
+    const int users = spread ? rk_seat_take_gpus(rk_seat_find(), ordinals, &count) : 1;
     while (status == RK_OK && context->count < count) {
         rk_device *device = &context->devices[context->count];
         *device = (rk_device){.kind = kind,
                               .context = context,
                               .index = context->count,
-                              .ordinal = ordinals[context->count]};
+                              .ordinal = ordinals[context->count],
+                              .users = users};
         status = kind->open(device);
         context->count += status == RK_OK;
     }
@@ -109,6 +114,16 @@ static rk_status choose_devices(rk_context *context, const char *devices)
     return RK_OK;
 }
 
+static void name_the_seat(rk_context *context)
+{
+    const rk_seat seat = rk_seat_find();
+    const size_t length = strlen(context->reason);
+    if (seat.launcher)
+        (void)snprintf(context->reason + length, sizeof context->reason - length,
+                       "; this is rank %d of %d that %s started on this host", seat.rank,
+                       seat.ranks, seat.launcher);
+}
+
 static rk_status open_context(rk_context *context, const char *devices)
 {
     const rk_context_options *options = context->options;
@@ -119,6 +134,7 @@ static rk_status open_context(rk_context *context, const char *devices)
     RK_TRY(rk_ranks_open(context, options->collective));
     RK_TRY(rk_eviction_choose(context, options->eviction));
     RK_TRY(choose_devices(context, devices));
+    name_the_seat(context);
     for (int d = RK_HOST; d < context->count; d++)
         RK_TRY(rk_heap_open(&context->devices[d], options));
     RK_TRY(rk_jobs_open(context));

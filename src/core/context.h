@@ -38,6 +38,7 @@ struct rk_context {
     rk_context *next_watched; /* fork.c */
     bool held_for_fork;
     struct rk_ranks *ranks; /* NULL unless there are several */
+    bool counted;           /* census.c */
 
     rk_device places[RK_PLACES];
 };

@@ -130,6 +130,8 @@ struct rk_device {
     rk_context *context;
     int index; /* in the context's list, or RK_HOST */
     int ordinal;
+    int64_t identity; /* of the hardware, in any process: positive, or 0 if `open` knows none */
+    int users;        /* how many ranks divide its memory */
     char name[128];
     void *state;  /* the kind's own */
     void *native; /* its CUcontext */

@@ -25,8 +25,9 @@ typedef struct rk_heap {
     rk_source own;
     size_t total, limit; /* SIZE_MAX when there is none */
     size_t in_use, peak;
-    size_t kept;     /* the scratch spare, which counts against the limit but is not in use */
-    size_t reserved; /* from rk_block_new_reserved */
+    bool limit_given; /* by the user, so that ranks do not change it */
+    size_t kept;      /* the scratch spare, which counts against the limit but is not in use */
+    size_t reserved;  /* from rk_block_new_reserved */
 
     /* A hash table by address, of `raw_slots` (0 or a power of two) slots. */
     rk_raw *raw;

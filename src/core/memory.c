@@ -39,11 +39,39 @@ rk_status rk_heap_query(rk_device *device, rk_driver_memory *memory)
         device, device->kind->query_memory(device, &memory->free, &memory->cached, &memory->total));
 }
 
+/* A tenth is left for what the driver and other libraries take in each process. */
+static size_t part_of(size_t total, int users)
+{
+    return users > 1 ? total / 10 * 9 / (size_t)users : SIZE_MAX;
+}
+
+static size_t capacity_of(const rk_heap *heap)
+{
+    return rk_lesser(rk_lesser(heap->limit, heap->total), PTRDIFF_MAX);
+}
+
+void rk_heap_divide(rk_device *device, int users)
+{
+    rk_heap *heap = device->heap;
+    if (heap->limit_given || users == device->users)
+        return;
+    device->users = users;
+    rk_heap_trim(device);
+    /* What it has taken already, it may keep. */
+    const size_t held = heap->in_use + heap->kept + heap->own.idle,
+                 part = part_of(heap->total, users);
+    heap->limit = part > held ? part : held;
+    heap->own.capacity = capacity_of(heap);
+}
+
 static rk_status choose_limit(rk_device *device, const rk_context_options *options, rk_heap *heap)
 {
     rk_driver_memory memory;
     RK_TRY(rk_heap_query(device, &memory));
     heap->total = memory.total;
+    heap->limit_given = options->memory_limit || options->memory_share > 0;
+    if (!heap->limit_given)
+        heap->limit = part_of(heap->total, device->users);
     if (options->memory_limit)
         heap->limit = options->memory_limit;
     if (options->memory_share > 0)
@@ -63,7 +91,7 @@ rk_status rk_heap_open(rk_device *device, const rk_context_options *options)
     RK_TRY(choose_allocator(false, options->allocator, &made.own.kind));
     RK_TRY(host ? choose_allocator(true, options->host_allocator, &made.own.kind)
                 : choose_limit(device, options, &made));
-    made.own.capacity = rk_lesser(rk_lesser(made.limit, made.total), PTRDIFF_MAX);
+    made.own.capacity = capacity_of(&made);
 
     rk_heap *heap = rk_calloc(device->context, 1, sizeof *heap);
     if (!heap)

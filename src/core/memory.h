@@ -19,6 +19,9 @@ typedef struct rk_block {
 rk_status rk_heap_open(rk_device *device, const rk_context_options *options);
 void rk_heap_close(rk_device *device);
 
+/* Sets the device's `users`, and with them its limit, unless the user gave one. */
+void rk_heap_divide(rk_device *device, int users);
+
 /* Gives back the device's spares and all that its allocators hold idle, also on a dead device. */
 void rk_heap_trim(rk_device *device);
 

@@ -59,6 +59,11 @@ int rk_ranks_own(const rk_ranks *ranks)
     return ranks->collective.rank;
 }
 
+int rk_ranks_count(const rk_ranks *ranks)
+{
+    return ranks->collective.ranks;
+}
+
 bool rk_ranks_busy(const rk_ranks *ranks)
 {
     return ranks->busy;

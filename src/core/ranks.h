@@ -14,7 +14,7 @@
  * are over the rows of all ranks, which must ask for the same ones in the same order. */
 enum { RK_ALL_RANKS = 1 << 17 };
 
-enum { RK_RANKS_FACTS = 2 };
+enum { RK_RANKS_FACTS = 3 };
 
 typedef struct rk_ranks rk_ranks;
 
@@ -28,6 +28,7 @@ static inline rk_ranks *rk_ranks_of(const rk_context *context, const rk_run_opti
 }
 
 int rk_ranks_own(const rk_ranks *ranks);
+int rk_ranks_count(const rk_ranks *ranks);
 
 /* Whether a collective call is under way. */
 bool rk_ranks_busy(const rk_ranks *ranks);

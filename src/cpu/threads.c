@@ -31,6 +31,7 @@ void rk_threads_run(int parts, rk_work work, void *data)
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "core/seat.h"
 #include "quota.h"
 
 /* The first entry of OMP_NUM_THREADS, which may be a list; 0 if it is no positive number. */
@@ -50,9 +51,10 @@ int rk_threads_default(void)
     long count = threads_asked();
     if (count == 0) {
         /* Not the thread's own affinity, which OMP_PROC_BIND narrows to one place. */
-        const int processors = omp_get_num_procs();
-        const int quota = rk_quota_cpus("");
-        count = quota < processors ? quota : processors;
+        const int own = omp_get_num_procs();
+        const rk_seat seat = rk_seat_find();
+        count =
+            rk_seat_cpus(seat, own, seat.launcher ? rk_seat_shared_cpus() : own, rk_quota_cpus(""));
     }
     return count < RK_MAX_THREADS ? (int)count : RK_MAX_THREADS;
 }

@@ -4,8 +4,8 @@
 
 enum { RK_MAX_THREADS = 1024 };
 
-/* OMP_NUM_THREADS if it is set, else the least of affinity and container quota. 1 without OpenMP.
- */
+/* OMP_NUM_THREADS if it is set, else the least of affinity and container quota, or this rank's part
+ * of it. 1 without OpenMP. */
 int rk_threads_default(void);
 
 /* Calls work(data, part, parts) once for each part below `parts`, concurrently where it can, and

@@ -1,6 +1,7 @@
 /* `cuda`: contexts, streams and events, and the table. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "gpu.h"
 #include "sort.h"
@@ -45,6 +46,12 @@ static CUresult describe(rk_device *device)
     RK_CUDA_TRY(rk_cuda.cuDeviceGet(&gpu->handle, device->ordinal));
     RK_CUDA_TRY(rk_cuda.cuDeviceGetName(model, sizeof model, gpu->handle));
     snprintf(device->name, sizeof device->name, "cuda:%d (%s)", device->ordinal, model);
+
+    CUuuid uuid;
+    uint64_t halves[2];
+    RK_CUDA_TRY(rk_cuda.uuid(&uuid, gpu->handle));
+    memcpy(halves, uuid.bytes, sizeof halves);
+    device->identity = (int64_t)((halves[0] * 31 + halves[1]) % INT64_MAX) + 1;
 
     gpu->architecture = rk_cuda_architecture(gpu->handle);
     gpu->processors = rk_cuda_attribute(gpu->handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);

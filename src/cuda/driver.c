@@ -19,6 +19,7 @@ static const struct symbol {
     void *function; /* the address of the table's field */
 } symbols[] = {{"cuCtxCreate_v2", (void *)&rk_cuda.create_context},
                {"cuEventElapsedTime", (void *)&rk_cuda.elapsed_time},
+               {"cuDeviceGetUuid_v2", (void *)&rk_cuda.uuid},
 #define SYMBOL(name) {VERSIONED(name), (void *)&rk_cuda.name},
                RK_CUDA_FUNCTIONS(SYMBOL)};
 

@@ -63,10 +63,11 @@ typedef struct rk_cuda_driver {
 #define RK_CUDA_FIELD(name) __typeof__(name) *(name);
     RK_CUDA_FUNCTIONS(RK_CUDA_FIELD)
 #undef RK_CUDA_FIELD
-    /* What these two names stand for differs between toolkits 12 and 13. Every driver has the
+    /* What these names stand for differs between toolkits 12 and 13. Every driver has the
      * versions below. */
     CUresult (*create_context)(CUcontext *context, unsigned flags, CUdevice device);
     CUresult (*elapsed_time)(float *milliseconds, CUevent start, CUevent end);
+    CUresult (*uuid)(CUuuid *uuid, CUdevice device); /* tells apart the instances of a MIG card */
 
     int major;   /* of the newest CUDA that it supports */
     bool forked; /* this is a child of the process that started the driver: call nothing */

@@ -1,17 +1,20 @@
 #include "together.h"
 
+#include "core/census.h"
 #include "primitives/place.h"
 
-/* The facts that open a call: one more than the highest rank that has such rows, or 0. */
-enum { WEIGHTED, UNWEIGHTED };
+/* The facts that open a call. The first two are one more than the highest rank that has such rows,
+ * or 0. */
+enum { WEIGHTED, UNWEIGHTED, CENSUS };
 
 /* Weights decide which passes are made, so a rank without rows does as the others do. */
 static rk_status align(rk_call *call, rk_ranks *ranks, rk_vector **no_weights)
 {
-    int64_t facts[RK_RANKS_FACTS] = {0};
+    int64_t facts[RK_RANKS_FACTS] = {[CENSUS] = rk_census_places(call->context)};
     if (call->rows > 0)
         facts[call->weight ? WEIGHTED : UNWEIGHTED] = rk_ranks_own(ranks) + 1;
     RK_TRY(rk_ranks_meet(ranks, facts));
+    RK_TRY(rk_census_take(call->context, facts[CENSUS]));
     if (facts[WEIGHTED] && facts[UNWEIGHTED])
         return rk_fail(RK_EINVAL, "%s: 'weight' is given on rank %d, and not on rank %d",
                        call->objective->kind->info.name, (int)facts[WEIGHTED] - 1,

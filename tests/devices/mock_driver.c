@@ -121,6 +121,12 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice device)
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+    *uuid = (CUuuid){{(char)(mock.first_visible + device)}};
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
     const int values[CU_DEVICE_ATTRIBUTE_MAX] = {

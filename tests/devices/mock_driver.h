@@ -9,6 +9,7 @@ enum { MOCK_GPUS = 3, MOCK_PROCESSORS = 10, MOCK_BLOCKS_EACH = 2, MOCK_MAX_PITCH
 
 typedef struct mock_state {
     int version, gpus;
+    int first_visible; /* which of the host's cards is device 0, as CUDA_VISIBLE_DEVICES decides */
     int architecture[MOCK_GPUS];
     CUresult init;
 
