@@ -28,6 +28,7 @@ _rowkern_find_cuda(${ROWKERN_CUDA})
 
 add_subdirectory(src)
 include(cmake/Install.cmake)
+include(mpi/mpi.cmake)
 
 if(ROWKERN_TESTS)
   enable_testing()

@@ -1,9 +1,14 @@
 /* A gradient booster for handwritten digits. rowkern supplies the objective, on the best device.
  *
- * usage: booster [rows of the large input] */
+ * Under MPI each rank has a part of the images, and all grow the same trees.
+ *
+ * usage: booster [rows of the large input]
+ *        mpirun -n 4 booster-mpi [rows of the large input] */
+#include "cluster.h"
 #include "tree.h"
 
 #include <rowkern.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +20,14 @@ static const image digits[] = {
 
 enum { IMAGES = sizeof digits / sizeof *digits, HELD_OUT = IMAGES / 5, TRAIN = IMAGES - HELD_OUT };
 enum { CLASSES = 10, ROUNDS = 50 };
+
+/* This rank's part of the training images, and then those that are held out. */
+typedef struct part {
+    rk_collective cluster;
+    int count;
+    image images[IMAGES];
+    float margins[IMAGES][CLASSES];
+} part;
 
 static void check(rk_status status)
 {
@@ -43,8 +56,8 @@ typedef struct dataset {
     rk_targets targets;
 } dataset;
 
-/* Row i has the label of images[i % TRAIN], and margins of 0. */
-static dataset dataset_new(rk_context *context, const image *images, int64_t rows)
+/* Row i has the label of image i % count, and margins of 0. */
+static dataset dataset_new(rk_context *context, const part *p, int64_t rows)
 {
     const dataset d = {.margin = checked(rk_vector_new(context, RK_F32, rows, CLASSES, NULL)),
                        .grad = checked(rk_vector_new(context, RK_F32, rows, CLASSES, NULL)),
@@ -53,7 +66,7 @@ static dataset dataset_new(rk_context *context, const image *images, int64_t row
                        .targets.label = checked(rk_vector_new(context, RK_F32, rows, 1, NULL))};
     float *label = acquire(d.targets.label, RK_WRITE);
     for (int64_t i = 0; i < rows; i++)
-        label[i] = (float)images[i % TRAIN].digit;
+        label[i] = (float)p->images[i % p->count].digit;
     check(rk_vector_release(d.targets.label));
     return d;
 }
@@ -66,49 +79,51 @@ static void dataset_free(const dataset *d)
 }
 
 /* One round: a tree for each class, added to the margins of all the images. */
-static void boost(const rk_objective *softmax, const dataset *d, const image *images,
-                  float margins[IMAGES][CLASSES])
+static void boost(const rk_objective *softmax, const dataset *d, part *p)
 {
     check(rk_objective_gradient(softmax, d->margin, &d->targets, d->grad, d->hess, NULL));
     const float *grad = acquire(d->grad, RK_READ), *hess = acquire(d->hess, RK_READ);
     for (int k = 0; k < CLASSES; k++) {
         int nodes[TRAIN];
-        const tree t = tree_grow(images, TRAIN, grad + k, hess + k, CLASSES, nodes);
-        for (int i = 0; i < IMAGES; i++)
-            margins[i][k] += tree_predict(&t, &images[i]);
+        const tree t = tree_grow(p->images, p->count, grad + k, hess + k, CLASSES, nodes);
+        for (int i = 0; i < p->count + HELD_OUT; i++)
+            p->margins[i][k] += tree_predict(&t, &p->images[i]);
     }
     check(rk_vector_release(d->grad));
     check(rk_vector_release(d->hess));
-    check(rk_vector_scatter(d->margin, 0, TRAIN, margins));
+    check(rk_vector_scatter(d->margin, 0, p->count, p->margins));
 }
 
-static double held_out_accuracy(const image *images, float margins[IMAGES][CLASSES])
+static double held_out_accuracy(const part *p)
 {
     int right = 0;
-    for (int i = TRAIN; i < IMAGES; i++) {
+    for (int i = p->count; i < p->count + HELD_OUT; i++) {
         int best = 0;
         for (int k = 1; k < CLASSES; k++)
-            best = margins[i][k] > margins[i][best] ? k : best;
-        right += best == images[i].digit;
+            best = p->margins[i][k] > p->margins[i][best] ? k : best;
+        right += best == p->images[i].digit;
     }
     return 100.0 * right / HELD_OUT;
 }
 
-static void train(rk_context *context, const rk_objective *softmax, const image *images,
-                  float margins[IMAGES][CLASSES])
+static void train(rk_context *context, const rk_objective *softmax, part *p)
 {
-    printf("training on %d handwritten digits, holding out %d\n", TRAIN, HELD_OUT);
-    const dataset d = dataset_new(context, images, TRAIN);
+    const bool speaks = p->cluster.rank == 0;
+    if (speaks)
+        printf("training on %d handwritten digits, holding out %d\n", TRAIN, HELD_OUT);
+    const dataset d = dataset_new(context, p, p->count);
     for (int round = 0; round <= ROUNDS; round++) {
         if (round > 0)
-            boost(softmax, &d, images, margins);
+            boost(softmax, &d, p);
         if (round < 3 || round % 10 == 0) {
             double loss = 0;
             check(rk_objective_loss(softmax, d.margin, &d.targets, &loss, NULL));
-            printf("round %2d  loss %.4f\n", round, loss);
+            if (speaks)
+                printf("round %2d  loss %.4f\n", round, loss);
         }
     }
-    printf("held-out accuracy: %.1f%%\n", held_out_accuracy(images, margins));
+    if (speaks)
+        printf("held-out accuracy: %.1f%%\n", held_out_accuracy(p));
     dataset_free(&d);
 }
 
@@ -120,14 +135,15 @@ static double now(void)
 }
 
 /* The digits are too few to time, so this repeats them. */
-static void time_gradient(rk_context *context, const rk_objective *softmax, const image *images,
-                          float margins[IMAGES][CLASSES], int64_t rows)
+static void time_gradient(rk_context *context, const rk_objective *softmax, const part *p,
+                          int64_t rows)
 {
     enum { CALLS = 5 };
-    const dataset d = dataset_new(context, images, rows);
+    const int64_t own = (rows + p->cluster.rank) / p->cluster.ranks;
+    const dataset d = dataset_new(context, p, own);
     float *margin = acquire(d.margin, RK_WRITE);
-    for (int64_t i = 0; i < rows; i++)
-        memcpy(margin + i * CLASSES, margins[i % TRAIN], sizeof *margins);
+    for (int64_t i = 0; i < own; i++)
+        memcpy(margin + i * CLASSES, p->margins[i % p->count], sizeof *p->margins);
     check(rk_vector_release(d.margin));
 
     /* The first call moves the data to the device, where it stays. */
@@ -137,8 +153,9 @@ static void time_gradient(rk_context *context, const rk_objective *softmax, cons
         check(rk_objective_gradient(softmax, d.margin, &d.targets, d.grad, d.hess, NULL));
     const double seconds = (now() - start) / CALLS;
     const double bytes = (double)rows * (3 * CLASSES + 1) * sizeof(float);
-    printf("gradient of %lld rows x %d classes, with the data in place: %.3g ms, %.1f GB/s\n",
-           (long long)rows, CLASSES, 1e3 * seconds, 1e-9 * bytes / seconds);
+    if (p->cluster.rank == 0)
+        printf("gradient of %lld rows x %d classes, with the data in place: %.3g ms, %.1f GB/s\n",
+               (long long)rows, CLASSES, 1e3 * seconds, 1e-9 * bytes / seconds);
     dataset_free(&d);
 }
 
@@ -165,18 +182,27 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
 
-    /* Every fifth image is held out, at the end. */
-    static image images[IMAGES];
-    static float margins[IMAGES][CLASSES];
+    /* Every fifth image is held out, and the others are dealt to the ranks in turn. */
+    static part p;
+    p.cluster = cluster_join();
     for (int i = 0; i < IMAGES; i++)
-        images[i % 5 == 4 ? TRAIN + i / 5 : i - i / 5] = digits[i];
+        if (i % 5 != 4 && (i - i / 5) % p.cluster.ranks == p.cluster.rank)
+            p.images[p.count++] = digits[i];
+    for (int i = 0; i < HELD_OUT; i++)
+        p.images[p.count + i] = digits[5 * i + 4];
+    if (p.count == 0) {
+        fputs("booster: there are more ranks than images\n", stderr);
+        return EXIT_FAILURE;
+    }
 
-    rk_context *context = checked(rk_context_new("auto", NULL));
+    const rk_context_options options = {.size = sizeof options, .collective = &p.cluster};
+    rk_context *context = checked(rk_context_new("auto", &options));
     rk_objective *softmax = checked(rk_objective_new("multi:softprob", "num_class=10"));
     print_device(context);
-    train(context, softmax, images, margins);
-    time_gradient(context, softmax, images, margins, large_rows);
+    train(context, softmax, &p);
+    time_gradient(context, softmax, &p, large_rows);
     rk_objective_free(softmax);
     check(rk_context_free(context));
+    cluster_leave();
     return EXIT_SUCCESS;
 }

@@ -1,9 +1,16 @@
 #include "tree.h"
 
-static const float learning_rate = 0.5F, l2_penalty = 1;
+#include <string.h>
+
+#include "cluster.h"
+
+static const double learning_rate = 0.5, l2_penalty = 1;
+
+/* Sums are integers in this unit, so that the trees do not depend on which rank has which rows. */
+static const double unit = 0x1p-40;
 
 typedef struct sums {
-    float grad, hess;
+    int64_t grad, hess;
 } sums;
 
 static void add(sums *to, sums more)
@@ -12,10 +19,15 @@ static void add(sums *to, sums more)
     to->hess += more.hess;
 }
 
-/* Twice the fall in loss that a Newton step on these rows promises. */
-static float gain(sums s)
+static double newton_step(sums s)
 {
-    return s.grad * s.grad / (s.hess + l2_penalty);
+    return -unit * (double)s.grad / (unit * (double)s.hess + l2_penalty);
+}
+
+/* In proportion to the fall in loss that the step promises. */
+static double gain(sums s)
+{
+    return -(double)s.grad * newton_step(s);
 }
 
 static int child(const tree *t, int node, const image *x)
@@ -25,11 +37,12 @@ static int child(const tree *t, int node, const image *x)
 
 static void choose_split(tree *t, int node, sums histogram[PIXELS][LEVELS])
 {
-    float best = -1;
+    double best = -1;
+    sums all = {0}, sides[2] = {{0}};
+    for (int level = 0; level < LEVELS; level++)
+        add(&all, histogram[0][level]);
     for (int pixel = 0; pixel < PIXELS; pixel++) {
-        sums all = {0}, left = {0};
-        for (int level = 0; level < LEVELS; level++)
-            add(&all, histogram[pixel][level]);
+        sums left = {0};
         for (int level = 0; level < LEVELS; level++) {
             add(&left, histogram[pixel][level]);
             const sums right = {all.grad - left.grad, all.hess - left.hess};
@@ -37,36 +50,38 @@ static void choose_split(tree *t, int node, sums histogram[PIXELS][LEVELS])
                 best = gain(left) + gain(right);
                 t->pixel[node] = pixel;
                 t->level[node] = level;
+                sides[0] = left;
+                sides[1] = right;
             }
         }
     }
+    for (int side = 0; 2 * node >= LEAVES && side < 2; side++)
+        t->leaf[2 * node + side - LEAVES] = (float)(learning_rate * newton_step(sides[side]));
 }
 
 tree tree_grow(const image *images, int count, const float *grad, const float *hess, int stride,
                int *nodes)
 {
+    static sums histograms[LEAVES / 2][PIXELS][LEVELS];
     tree t = {0};
     for (int i = 0; i < count; i++)
         nodes[i] = 1;
 
-    for (int node = 1; node < 2 * LEAVES; node++) {
-        sums histogram[PIXELS][LEVELS] = {0}, total = {0};
+    /* The nodes of one depth are those from `first` to 2 x first - 1. */
+    for (int first = 1; first < LEAVES; first *= 2) {
+        const size_t bytes = (size_t)first * sizeof *histograms;
+        memset(histograms, 0, bytes);
         for (int i = 0; i < count; i++) {
-            if (nodes[i] != node)
-                continue;
-            const sums row = {grad[i * stride], hess[i * stride]};
-            add(&total, row);
-            for (int pixel = 0; node < LEAVES && pixel < PIXELS; pixel++)
-                add(&histogram[pixel][images[i].pixels[pixel] - 'a'], row);
+            const sums row = {(int64_t)(grad[i * stride] / unit),
+                              (int64_t)(hess[i * stride] / unit)};
+            for (int pixel = 0; pixel < PIXELS; pixel++)
+                add(&histograms[nodes[i] - first][pixel][images[i].pixels[pixel] - 'a'], row);
         }
-        if (node >= LEAVES) {
-            t.leaf[node - LEAVES] = -learning_rate * total.grad / (total.hess + l2_penalty);
-            continue;
-        }
-        choose_split(&t, node, histogram);
+        cluster_sum((int64_t *)histograms, bytes / sizeof(int64_t));
+        for (int node = first; node < 2 * first; node++)
+            choose_split(&t, node, histograms[node - first]);
         for (int i = 0; i < count; i++)
-            if (nodes[i] == node)
-                nodes[i] = child(&t, node, &images[i]);
+            nodes[i] = child(&t, nodes[i], &images[i]);
     }
     return t;
 }

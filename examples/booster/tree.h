@@ -15,8 +15,8 @@ typedef struct tree {
     float leaf[LEAVES];
 } tree;
 
-/* Fits `count` images. Image i has the gradient grad[i * stride] and the hessian hess[i * stride].
- * `nodes` is room for `count` numbers. */
+/* Fits the images of all ranks, `count` of which are here. Image i has the gradient grad[i *
+ * stride] and the hessian hess[i * stride]. `nodes` is room for `count` numbers. */
 tree tree_grow(const image *images, int count, const float *grad, const float *hess, int stride,
                int *nodes);
 

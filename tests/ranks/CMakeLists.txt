@@ -1,2 +1,34 @@
-rowkern_add_suite(ranks SOURCES team.c joined.c failures.c LIBRARIES objective_tests
+add_library(ranks_part OBJECT part.c)
+target_link_libraries(ranks_part PUBLIC objective_tests)
+rowkern_add_suite(ranks SOURCES team.c joined.c failures.c LIBRARIES ranks_part objective_tests
                   DEVICES host sim:2 cuda LABELS threads)
+
+rowkern_add_suite(ranks_seats SOURCES seats.c INTERNAL DEVICES host)
+if(ROWKERN_WITH_CUDA)
+  target_include_directories(test_ranks_seats SYSTEM PRIVATE ${ROWKERN_CUDA_INCLUDE_DIR})
+  target_compile_definitions(test_ranks_seats PRIVATE MOCK_DRIVER="$<TARGET_FILE:mock_driver>")
+  add_dependencies(test_ranks_seats mock_driver)
+endif()
+
+if(TARGET rowkern::mpi)
+  add_executable(test_ranks_mpi mpi.c)
+  target_link_libraries(test_ranks_mpi PRIVATE ranks_part rowkern::mpi)
+  add_dependencies(tests_ranks test_ranks_mpi)
+endif()
+set(run env CK_FORK=no ${rowkern_mpiexec} $<TARGET_FILE:test_ranks_mpi>)
+rowkern_add_mpi_test(ranks_mpi/host ranks ${run} host)
+# All four on the first GPU, however many there are.
+rowkern_add_mpi_test(ranks_mpi/cuda "ranks;gpu;fork"
+                     sh -c [[card=${CUDA_VISIBLE_DEVICES-0} && CUDA_VISIBLE_DEVICES=${card%%,*} exec "$@"]]
+                     sh ${run} cuda)
+
+rowkern_add_mpi_test(ranks_mpi/installed ranks ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
+                     -DSETTINGS=${PROJECT_BINARY_DIR}/tests/build/settings.cmake
+                     -DSOURCE=${PROJECT_SOURCE_DIR}/examples/mpi
+                     -DWORK=${CMAKE_CURRENT_BINARY_DIR}/installed
+                     -P ${PROJECT_SOURCE_DIR}/tests/build/standalone.cmake)
+rowkern_add_mpi_test(ranks_mpi/example ranks
+                     ${rowkern_mpiexec} ${CMAKE_CURRENT_BINARY_DIR}/installed/median)
+set_tests_properties(ranks_mpi/installed PROPERTIES FIXTURES_SETUP installed_mpi PROCESSORS 1)
+set_tests_properties(ranks_mpi/example PROPERTIES FIXTURES_REQUIRED installed_mpi
+                     PASS_REGULAR_EXPRESSION "the median of 4 ranks' labels is 5.5\n")

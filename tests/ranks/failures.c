@@ -47,11 +47,11 @@ START_TEST(a_bad_label_fails_every_rank)
         return;
     scene s = scene_new(ref->name, ref->ordinary[0]);
     const rk_run_options later = {.size = sizeof later, .flags = RK_ASYNC};
-    const problem *part = &s.parts->problems[2];
-    vectors *v = &s.parts->vectors[2];
+    const problem *own = &s.parts->of[2].problem;
+    vectors *v = &s.parts->of[2].vectors;
     const vectors good = *v;
-    part->label[3 * part->targets] = NAN;
-    v->targets.label = vector_of(v->form, part->rows, part->targets, part->label);
+    own->label[3 * own->targets] = NAN;
+    v->targets.label = vector_of(v->form, own->rows, own->targets, own->label);
     v->form.run = &later;
     all_fail(&s, RK_EDATA, "rank 2: ", "row 3: ");
     ASSERT_OK(rk_vector_free(v->targets.label));
@@ -63,7 +63,7 @@ END_TEST
 START_TEST(a_refused_call_fails_every_rank)
 {
     scene s = scene_new("reg:absoluteerror", NULL);
-    vectors *v = &s.parts->vectors[3];
+    vectors *v = &s.parts->of[3].vectors;
     const vectors good = *v;
 
     v->targets.label = NULL;
@@ -78,9 +78,9 @@ START_TEST(a_refused_call_fails_every_rank)
     v->targets.weight = NULL;
     all_fail(&s, RK_EINVAL, "reg:absoluteerror: ", "given on rank 2, and not on rank 3");
     *v = good;
-    s.parts->problems[3].objective = s.parts->problems[EMPTY].objective = NULL;
+    s.parts->of[3].problem.objective = s.parts->of[EMPTY].problem.objective = NULL;
     all_fail(&s, RK_EINVAL, "rank 1: ", "'objective' is NULL");
-    s.parts->problems[3].objective = s.parts->problems[EMPTY].objective = s.whole.objective;
+    s.parts->of[3].problem.objective = s.parts->of[EMPTY].problem.objective = s.whole.objective;
     scene_free(&s);
 }
 END_TEST
@@ -88,7 +88,7 @@ END_TEST
 START_TEST(ranks_must_make_the_same_call)
 {
     scene s = scene_new("huber", "alpha=2");
-    problem *other = &s.parts->problems[2];
+    problem *other = &s.parts->of[2].problem;
     other->objective = ASSERT_MADE(rk_objective_new("huber", "alpha=3"));
     all_fail(&s, RK_EINVAL, "rank 2: ", "of huber(alpha=3) with 1 output, and rank 0 for the");
     rk_objective_free(other->objective);
@@ -98,13 +98,13 @@ START_TEST(ranks_must_make_the_same_call)
     formula.loss = "(m - y)^2 + y";
     rk_objective *shifted = ASSERT_MADE(rk_formula_new(&formula));
     for (int rank = 0; rank < RANKS; rank++)
-        s.parts->problems[rank].objective = rank == 3 ? shifted : square;
+        s.parts->of[rank].problem.objective = rank == 3 ? shifted : square;
     all_fail(&s, RK_EINVAL, "rank 3: ", "is not defined as it is on rank 0");
     rk_objective_free(square);
     rk_objective_free(shifted);
 
     for (int rank = 0; rank < RANKS; rank++) {
-        s.parts->problems[rank].objective = s.whole.objective;
+        s.parts->of[rank].problem.objective = s.whole.objective;
         s.parts->asked[rank] = rank == EMPTY ? GRADIENT : LOSS;
     }
     team_run(s.team, answer, s.parts);
@@ -116,10 +116,10 @@ END_TEST
 START_TEST(a_query_cannot_span_ranks)
 {
     scene s = scene_new("lambdarank", NULL);
-    rk_vector *group = s.parts->vectors[2].targets.group;
-    s.parts->vectors[2].targets.group = NULL;
+    rk_vector *group = s.parts->of[2].vectors.targets.group;
+    s.parts->of[2].vectors.targets.group = NULL;
     all_fail(&s, RK_EINVAL, "rank 2: ", "'group' is needed");
-    s.parts->vectors[2].targets.group = group;
+    s.parts->of[2].vectors.targets.group = group;
     scene_free(&s);
 }
 END_TEST
@@ -208,7 +208,7 @@ START_TEST(a_rank_can_pass_on_a_failure_of_its_own)
     team_expect(s.team, RK_OK, "", "");
     ASSERT_FAILS(rk_context_agree(test_context(), RK_EDATA, "alone"), RK_EDATA, "alone");
 
-    ASSERT_OK(call_predict(&s.parts->vectors[0])); /* by itself */
+    ASSERT_OK(call_predict(&s.parts->of[0].vectors)); /* by itself */
     scene_free(&s);
 }
 END_TEST

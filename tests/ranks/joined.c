@@ -101,9 +101,9 @@ START_TEST(a_rank_of_doubles_keeps_their_digits)
         whole.label[row] = row < 3 ? 0 : row < 8 ? 1 + 0x1p-45 * (double)row : 2;
     team *t = team_new();
     parts *p = parts_new(t, &whole);
-    vectors_free(&p->vectors[2]);
-    p->vectors[2] =
-        vectors_new(&p->problems[2], (form){.context = t->members[2].context, .doubles = true});
+    vectors_free(&p->of[2].vectors);
+    p->of[2].vectors =
+        vectors_new(&p->of[2].problem, (form){.context = t->members[2].context, .doubles = true});
     ask_and_compare(t, p, BASE_MARGIN, &(results){.base_margin = &whole.label[5]});
     parts_free(p);
     team_free(t);
@@ -119,9 +119,9 @@ START_TEST(one_rank_may_prepare_its_queries_anew)
     parts *p = parts_new(t, &whole);
     ask(t, p, GRADIENT);
 
-    p->problems[2].label[0] = p->problems[2].label[0] == 0 ? 3 : 0;
-    vectors_free(&p->vectors[2]);
-    p->vectors[2] = vectors_new(&p->problems[2], (form){.context = t->members[2].context});
+    p->of[2].problem.label[0] = p->of[2].problem.label[0] == 0 ? 3 : 0;
+    vectors_free(&p->of[2].vectors);
+    p->of[2].vectors = vectors_new(&p->of[2].problem, (form){.context = t->members[2].context});
     results want = solve(&whole, (form){0});
     ask_and_compare(t, p, GRADIENT, &want);
     results_free(&want);

@@ -115,48 +115,23 @@ void team_expect(const team *t, rk_status status, const char *start, const char 
 
 parts *parts_new(const team *t, const problem *whole)
 {
-    static const double ends[RANKS] = {0.2, 0, 0.7, 1};
     parts *p = zeros(1, sizeof *p);
-    ASSERT(whole->outputs <= COUNT(p->answers[0]), "too many outputs");
-    int64_t row = 0, query = 0;
-    for (int rank = 0; rank < RANKS; rank++) {
-        problem *part = &p->problems[rank];
-        *part = *whole;
-        part->margin += row * whole->outputs;
-        part->label += row * whole->targets;
-        part->upper += row;
-        part->weight += problem_has(whole, RK_TRAIT_QUERY_WEIGHTS) ? query : row;
-        part->group += query;
-        p->first_row[rank] = row;
-        for (part->groups = 0; (double)row < ends[rank] * (double)whole->rows;) {
-            row += whole->groups ? whole->group[query++] : 1;
-            part->groups += whole->groups > 0;
-        }
-        part->rows = row - p->first_row[rank];
-        /* An empty rank need not know of the weights, or which type the others use. */
-        part->weighted &= rank != EMPTY;
-        const form how = {.context = t->members[rank].context, .doubles = rank == EMPTY};
-        p->vectors[rank] = vectors_new(part, how);
-    }
+    for (int rank = 0; rank < RANKS; rank++)
+        part_init(&p->of[rank], whole, rank, t->members[rank].context);
     return p;
 }
 
 void parts_free(parts *p)
 {
     for (int rank = 0; rank < RANKS; rank++)
-        vectors_free(&p->vectors[rank]);
+        vectors_free(&p->of[rank].vectors);
     free(p);
 }
 
 rk_status answer(member *self, void *data)
 {
     parts *p = data;
-    const vectors *v = &p->vectors[self->rank];
-    const question q = p->asked[self->rank];
-    double *result = p->answers[self->rank];
-    return q == GRADIENT ? call_gradient(v)
-           : q == LOSS   ? call_loss(v, result)
-                         : call_base_margin(v, result);
+    return part_answer(&p->of[self->rank], p->asked[self->rank]);
 }
 
 void ask(team *t, parts *p, question q)
@@ -170,19 +145,6 @@ void ask_and_compare(team *t, parts *p, question q, const results *want)
 {
     ask(t, p, q);
     team_expect(t, RK_OK, "", "");
-    for (int rank = 0; rank < RANKS; rank++) {
-        const problem *part = &p->problems[rank];
-        if (q == LOSS) {
-            same_values(part, "loss", &want->loss, p->answers[rank], 1);
-        } else if (q == BASE_MARGIN) {
-            same_values(part, "base margin", want->base_margin, p->answers[rank], part->outputs);
-        } else {
-            const int64_t before = p->first_row[rank] * part->outputs;
-            results got = {0};
-            fetch_gradient(&p->vectors[rank], &got);
-            same_gradient(
-                part, &(results){.grad = want->grad + before, .hess = want->hess + before}, &got);
-            results_free(&got);
-        }
-    }
+    for (int rank = 0; rank < RANKS; rank++)
+        part_compare(&p->of[rank], q, want);
 }

@@ -4,9 +4,7 @@
 
 #include <pthread.h>
 
-#include "problem.h"
-
-enum { RANKS = 4 };
+#include "part.h"
 
 typedef struct member {
     struct team *team;
@@ -45,16 +43,9 @@ void team_run(team *t, team_work work, void *data);
 /* Every rank came to `status`, with one message that starts with `start` and holds `words`. */
 void team_expect(const team *t, rk_status status, const char *start, const char *words);
 
-/* A problem cut into a part for each rank, between queries. Rank EMPTY gets no rows. */
-enum { EMPTY = 1 };
-typedef enum question { GRADIENT, LOSS, BASE_MARGIN, QUESTIONS } question;
-
 typedef struct parts {
-    problem problems[RANKS]; /* point into the whole */
-    vectors vectors[RANKS];
-    int64_t first_row[RANKS];
+    part of[RANKS];
     question asked[RANKS];
-    double answers[RANKS][256];
 } parts;
 
 parts *parts_new(const team *t, const problem *whole);
