@@ -11,8 +11,7 @@ from __future__ import annotations
 import ctypes
 import json
 import weakref
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xgboost
@@ -27,6 +26,40 @@ _PER_THREAD_STREAM = 2  # XGBoost works on this one
 
 class Obstacle(Exception):
     """Says why the margins cannot stay on the device."""
+
+
+class Watch:
+    """Stands in for a booster's handle, and notes when any call of XGBoost's is given it.
+
+    A callback can change any setting, and reading the settings takes 2% of a round.
+    """
+
+    def __init__(self, booster: xgboost.Booster) -> None:
+        self._booster: Any = booster
+        self._handle, self._used = booster.handle, True
+
+    def __enter__(self) -> Self:
+        self._booster.handle = self
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._booster.handle is self:
+            self._booster.handle = self._handle
+
+    @property
+    def _as_parameter_(self) -> Any:
+        self._used = True
+        return self._handle
+
+    @property
+    def value(self) -> Any:
+        return self._as_parameter_.value
+
+    def reset(self) -> None:
+        self._used = False
+
+    def saw_use(self) -> bool:
+        return self._used or self._booster.handle is not self
 
 
 def lend(vector: Vector, gpu: bool) -> Any:
@@ -94,21 +127,14 @@ class Margins:
         _check_call(_LIB.XGProxyDMatrixCreate(ctypes.byref(self._proxy)))
         weakref.finalize(self, _LIB.XGDMatrixFree, self._proxy)
 
-    def of(self, booster: xgboost.Booster, meanwhile: Callable[[], object]) -> Vector:
-        """The margins under `booster`, which has only gained trees since the last call.
-
-        `meanwhile` is called while the device predicts, and may raise to refuse the result.
-        """
+    def of(self, booster: xgboost.Booster) -> Vector:
+        """The margins under `booster`, which has only gained trees since the last call."""
         rounds = booster.num_boosted_rounds()
         if rounds < self._rounds:
             raise Obstacle("the booster has lost trees")
         if rounds > self._rounds:
-            margins = self._predict(booster, rounds)
-            meanwhile()
-            self._vector.assign(margins)
+            self._vector.assign(self._predict(booster, rounds))
             self._rounds = rounds
-        else:
-            meanwhile()
         return self._vector
 
     def _predict(self, booster: xgboost.Booster, rounds: int) -> _Result:

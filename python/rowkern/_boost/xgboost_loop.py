@@ -17,7 +17,7 @@ from .._vector import Vector
 from .callback import LOSS
 from .data import Problem
 from .progress import History, Progress
-from .resident import Margins, Obstacle, boost, lend, set_base_margin
+from .resident import Margins, Obstacle, Watch, boost, lend, set_base_margin
 from .settings import with_probabilities
 
 
@@ -164,8 +164,9 @@ class Loop:
     def _margin(self, problem: Problem, training: bool, recheck: bool = False) -> Any:
         if self._resident:
             try:
-                check = self._check_settings if recheck else lambda: None
-                return self._resident[problem].of(self.booster, check)
+                if recheck:
+                    self._check_settings()
+                return self._resident[problem].of(self.booster)
             except (Obstacle, xgboost.core.XGBoostError) as reason:
                 self._resident = {}
                 announce(reason)
@@ -201,13 +202,15 @@ class Loop:
         if self._resident and (self.booster is not original or self.booster.num_boosted_rounds()):
             self._resident = {}
             announce("a callback has replaced the booster")
-        for index in range(rounds):
-            if any(callback.before_iteration(self.booster, index, log) for callback in callbacks):
-                break
-            self._boost(index, out, recheck=bool(callbacks))  # callbacks can change any setting
-            self._evaluate()
-            progress.update(index + 1, log)
-            if any(callback.after_iteration(self.booster, index, log) for callback in callbacks):
-                break
+        with Watch(self.booster) as watch:
+            for index in range(rounds):
+                if any(each.before_iteration(self.booster, index, log) for each in callbacks):
+                    break
+                self._boost(index, out, recheck=watch.saw_use())
+                self._evaluate()
+                watch.reset()
+                progress.update(index + 1, log)
+                if any(each.after_iteration(self.booster, index, log) for each in callbacks):
+                    break
         for callback in callbacks:
             self.booster = callback.after_training(self.booster)
