@@ -102,7 +102,7 @@ static rk_expr power_slope(rk_graph *g, rk_expr x, rk_expr da, rk_expr db)
 static rk_expr slope(rk_graph *g, rk_expr x, const rk_node *d, void *data)
 {
     const variable *by = data;
-    if (!x->a || !(x->traits & OF_MARGIN) || rk_op_compares(x->op))
+    if (!x->a || !(x->traits & SLOPED))
         return constant(g, x == by->leaf);
     switch (x->op) {
     case OP_ADD:

@@ -51,9 +51,9 @@ static unsigned traits_of(const rk_node *x)
 {
     const unsigned a = x->a ? x->a->traits : 0, b = x->b ? x->b->traits : 0;
     const unsigned c = x->c ? x->c->traits : 0, all = (a | b | c) & INHERITED;
-    const unsigned steep = all & OF_MARGIN ? STEEP : 0;
+    const unsigned steep = all & SLOPED ? STEEP : 0;
     if (rk_op_compares(x->op))
-        return (all & ~(unsigned)(WILD | STEEP)) | NOT_NEGATIVE;
+        return (all & ~(unsigned)(WILD | STEEP | SLOPED)) | NOT_NEGATIVE;
     if (rk_op_folds(x->op))
         return (all & ~(unsigned)PER_CELL) | PER_ROW;
     if (!x->a) {
@@ -67,11 +67,11 @@ static unsigned traits_of(const rk_node *x)
         case OP_COLUMN:
             return PER_ROW | OF_TARGETS;
         case OP_OUTPUT:
-            return PER_ROW | OF_MARGIN;
+            return PER_ROW | OF_MARGIN | SLOPED;
         case OP_CLASS:
             return PER_ROW | PER_CELL;
         default:
-            return PER_ROW | PER_CELL | OF_MARGIN;
+            return PER_ROW | PER_CELL | OF_MARGIN | SLOPED;
         }
     }
     switch (x->op) {
@@ -91,6 +91,8 @@ static unsigned traits_of(const rk_node *x)
         return all | ((a | b) & SIGNS);
     case OP_WHERE:
         return all | (b & c & SIGNS);
+    case OP_SIGN:
+        return all & ~(unsigned)SLOPED;
     case OP_ABS:
         return all | NOT_NEGATIVE;
     case OP_SQRT:
@@ -109,6 +111,9 @@ static unsigned traits_of(const rk_node *x)
     case OP_DAMP:
     case OP_ERFC:
         return all | steep | SIGNS;
+    case OP_TANH:
+    case OP_ERF:
+        return all | steep;
     case OP_LGAMMA:
     case OP_DIGAMMA:
     case OP_TRIGAMMA:
@@ -184,11 +189,6 @@ void rk_graph_mark(rk_graph *g, const rk_expr *roots, int count)
         for (int k = 0; g->uses[i] && k < 3 && operands[k]; k++)
             g->uses[index_of(g, operands[k])]++;
     }
-}
-
-static rk_expr image_of(const rk_graph *g, rk_expr x)
-{
-    return x ? g->images[index_of(g, x)] : NULL;
 }
 
 void rk_graph_map(rk_graph *g, rk_expr *roots, int count, rk_image image, void *data)

@@ -18,11 +18,12 @@ enum {
     PER_ROW = 4,
     PER_CELL = 8,
     WILD = 16,    /* may be infinite or NaN */
-    STEEP = 32,   /* may grow or vanish exponentially in the margin */
+    STEEP = 32,   /* may grow, vanish or level off exponentially in the margin */
     FRAGILE = 64, /* float32 lacks the range or the precision on the way to it */
+    SLOPED = 128, /* depends on the margin, and not only by steps */
     /* Not inherited: */
-    NOT_NEGATIVE = 128,
-    POSITIVE = 256
+    NOT_NEGATIVE = 256,
+    POSITIVE = 512
 };
 
 typedef const struct rk_node *rk_expr;
@@ -42,6 +43,7 @@ typedef struct rk_graph {
     uint16_t table[2 * RK_MAX_NODES];
     int uses[RK_MAX_NODES]; /* from rk_graph_mark */
     rk_expr images[RK_MAX_NODES];
+    rk_expr zeros[RK_MAX_NODES]; /* for guard.c */
 } rk_graph;
 
 /* For free(). */
@@ -86,6 +88,12 @@ static inline int index_of(const rk_graph *g, rk_expr x)
     return (int)(x - g->nodes);
 }
 
+/* What rk_graph_map has made of an operand of the node that it is at. */
+static inline rk_expr image_of(const rk_graph *g, rk_expr x)
+{
+    return x ? g->images[index_of(g, x)] : NULL;
+}
+
 static inline bool is(rk_expr x, double value)
 {
     return x->op == OP_CONSTANT && x->value == value;
@@ -99,6 +107,22 @@ static inline rk_expr leaf(rk_graph *g, rk_op op, double value)
 static inline rk_expr constant(rk_graph *g, double value)
 {
     return leaf(g, OP_CONSTANT, value);
+}
+
+/* These three go past the rewrite rules. */
+static inline rk_expr op3(rk_graph *g, rk_op op, rk_expr a, rk_expr b, rk_expr c)
+{
+    return rk_graph_node(g, op, a, b, c, 0);
+}
+
+static inline rk_expr op2(rk_graph *g, rk_op op, rk_expr a, rk_expr b)
+{
+    return op3(g, op, a, b, NULL);
+}
+
+static inline rk_expr op1(rk_graph *g, rk_op op, rk_expr a)
+{
+    return op3(g, op, a, NULL, NULL);
 }
 
 static inline rk_expr unary(rk_graph *g, rk_op op, rk_expr a)

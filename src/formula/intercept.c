@@ -19,16 +19,22 @@ RK_KERNEL(rk_formula_constant, RK_PER_OUTPUT(at), RK_ROW_LABEL(float), RK_OUT(fl
 #include "model.h"
 #include "primitives/reduce.h"
 
-enum { MOST_ROUNDS = 60, MOST_PROBES = 200 };
+enum { MOST_ROUNDS = 60, MOST_PROBES = 200, MOST_APPROACHES = 8 };
 
 static const double FARTHEST = 1e36;
+
+/* A loss that levels off without a minimum is followed until this much of its first slope is left.
+ * For the logistic loss that is a probability of 1e-6, where XGBoost stops too. */
+static const double LEVELLED = 2e-6;
 
 typedef struct search {
     rk_call call; /* with scratch vectors for margins and derivatives */
     int64_t count;
     bool classes;
-    double loss; /* at `best` */
+    double loss;   /* at `best` */
+    double weight; /* of all rows: the loss is a mean, and slopes are sums */
     double *best, *trial, *direction, *slopes, *before, *earlier;
+    double *pulls; /* the slopes at the start */
 } search;
 
 static void copy(const search *s, double *to, const double *from)
@@ -78,6 +84,8 @@ static rk_status consider(search *s)
     double loss = 0;
     RK_TRY(evaluate(s, &loss));
     if (loss <= s->loss) {
+        if (isinf(s->loss))
+            copy(s, s->pulls, s->slopes);
         s->loss = loss;
         copy(s, s->best, s->trial);
     }
@@ -93,7 +101,8 @@ static rk_status unless_outside(rk_status status)
 
 /* The slope is NaN at a point that is outside the domain, or beyond a ridge. */
 typedef struct point {
-    double t, slope;
+    double t, slope, loss;
+    bool outside;
 } point;
 
 static void place(search *s, double t)
@@ -104,13 +113,14 @@ static void place(search *s, double t)
 
 static rk_status probe(search *s, point *p, bool with_loss)
 {
-    double loss = s->loss;
+    p->loss = s->loss;
     place(s, p->t);
-    const rk_status status = evaluate(s, with_loss ? &loss : NULL);
+    const rk_status status = evaluate(s, with_loss ? &p->loss : NULL);
+    p->outside = status != RK_OK;
     p->slope = 0;
     for (int64_t k = 0; k < s->count; k++)
         p->slope += s->slopes[k] * s->direction[k];
-    if (status != RK_OK || (loss > s->loss && p->slope <= 0))
+    if (p->outside || (p->loss > s->loss && p->slope <= 0))
         p->slope = NAN;
     return unless_outside(status);
 }
@@ -127,51 +137,116 @@ static double normalise(search *s, double sign)
     return fabs(s->best[top]);
 }
 
-/* Secant steps, with a halving after each one that has not done as much. */
-static rk_status narrow(search *s, point *low, point *high, double size)
+/* Closes in on the place where the slope passes `aim`, by secant steps, with a halving after each
+ * one that has not done as much. */
+static rk_status narrow(search *s, point *low, point *high, double size, double aim)
 {
     const double least = 0x1p-32 * high->t;
     /* Lines along the gradient are many, and none of them leads to the minimum itself. */
-    const double level = s->classes ? 1e-3 * -low->slope : 0;
+    const double enough = s->classes ? 1e-3 * (aim - low->slope) : 0;
     bool halve = false;
-    for (int i = 0; i < MOST_PROBES && fmin(-low->slope, high->slope) > level; i++) {
+    for (int i = 0; i < MOST_PROBES && fmin(aim - low->slope, high->slope - aim) > enough; i++) {
         const double width = high->t - low->t, tolerance = 0x1p-25 * (size + low->t) + least;
         if (width <= 2 * tolerance)
             break;
         const bool blind = isnan(high->slope);
-        const double share = halve || blind ? 0.5 : low->slope / (low->slope - high->slope);
-        point p = {low->t + fmin(fmax(share * width, tolerance), width - tolerance), 0};
+        const double share = halve || blind ? 0.5 : (low->slope - aim) / (low->slope - high->slope);
+        point p = {.t = low->t + fmin(fmax(share * width, tolerance), width - tolerance)};
         RK_TRY(probe(s, &p, blind));
-        *(p.slope < 0 ? low : high) = p;
+        *(p.slope < aim ? low : high) = p;
         halve = high->t - low->t > width / 2;
     }
     return RK_OK;
 }
 
+static rk_status no_minimum(const search *s, const char *where)
+{
+    return rk_fail(RK_EDATA, "%s: the loss has no minimum for these labels: it keeps falling %s",
+                   s->call.options.label, where);
+}
+
+static rk_status move_to(search *s, point p)
+{
+    place(s, p.t);
+    return unless_outside(consider(s));
+}
+
+/* What a walk along the line has met. */
+typedef struct walk {
+    point low, high; /* the last point at which the loss does not rise, and the next */
+    point steep;     /* the last one with a slope below `level` */
+    point gentle;    /* the one after that, if its t is greater */
+    double level, size;
+} walk;
+
+/* Goes on past a slope of 0, which may be a minimum, or a slope that has underflowed. */
+static rk_status walk_out(search *s, walk *w)
+{
+    w->steep = w->gentle = w->low;
+    for (w->high.t = w->size > 0 ? w->size / 4 : 1; w->high.t < FARTHEST; w->high.t *= 4) {
+        RK_TRY(probe(s, &w->high, true));
+        if (!(w->high.slope <= 0) || (w->high.slope == 0 && w->low.slope == 0))
+            break;
+        if (w->high.slope < w->level)
+            w->steep = w->high;
+        else if (w->gentle.t <= w->steep.t)
+            w->gentle = w->high;
+        w->low = w->high;
+    }
+    return RK_OK;
+}
+
+/* For a line on which the loss never rises again. */
+static rk_status level_off(search *s, walk *w)
+{
+    if (w->steep.slope >= w->level)
+        return RK_OK;
+    /* A slope like that of a logarithm fades too, but too slowly for the loss to have a floor. */
+    const double fallen = s->loss - w->low.loss, to_come = -w->low.slope * w->low.t / s->weight;
+    if (w->gentle.t <= w->steep.t || (w->high.t >= FARTHEST && to_come > 1e-3 * fallen))
+        return no_minimum(s, "as the margin moves away");
+    RK_TRY(narrow(s, &w->steep, &w->gentle, w->size, w->level));
+    return move_to(s, w->steep.slope > 2 * w->level ? w->steep : w->gentle);
+}
+
+/* `at_edge` tells that the loss fell all the way to the edge of its domain. */
+static rk_status follow_once(search *s, bool *at_edge)
+{
+    walk w = {.size = normalise(s, 1)};
+    *at_edge = false;
+    RK_TRY(probe(s, &w.low, false));
+    if (w.low.slope == 0 || isnan(w.low.slope))
+        return RK_OK;
+    if (w.low.slope > 0) {
+        normalise(s, -1);
+        w.low.slope = -w.low.slope;
+    }
+    for (int64_t k = 0; k < s->count; k++)
+        w.level -= LEVELLED * fabs(s->pulls[k] * s->direction[k]);
+    RK_TRY(walk_out(s, &w));
+    if (w.high.slope <= 0)
+        return level_off(s, &w);
+
+    walk narrowed = w;
+    RK_TRY(narrow(s, &narrowed.low, &narrowed.high, w.size, 0));
+    const point low = narrowed.low, high = narrowed.high;
+    if (high.outside && w.low.slope >= w.level)
+        return level_off(s, &w);
+    *at_edge = high.outside && low.slope < w.level;
+    return move_to(s, fabs(high.slope) < fabs(low.slope) ? high : low);
+}
+
+/* A search resolves a small part of the margin that it starts from, and a minimum may lie closer to
+ * the edge than that, as a rate of 1e-20 does to 0. */
 static rk_status follow(search *s)
 {
-    const double size = normalise(s, 1);
-    point low = {0, 0};
-    RK_TRY(probe(s, &low, false));
-    if (low.slope == 0 || isnan(low.slope))
-        return RK_OK;
-    if (low.slope > 0) {
-        normalise(s, -1);
-        low.slope = -low.slope;
+    for (int i = 0; i < MOST_APPROACHES; i++) {
+        bool at_edge = false;
+        RK_TRY(follow_once(s, &at_edge));
+        if (!at_edge)
+            return RK_OK;
     }
-    point high = {size > 0 ? size / 4 : 1, 0};
-    for (;; low = high, high.t *= 4) {
-        if (high.t > FARTHEST)
-            return rk_fail(RK_EDATA,
-                           "%s: the loss has no minimum: it keeps falling as the margin moves away",
-                           s->call.options.label);
-        RK_TRY(probe(s, &high, true));
-        if (!(high.slope < 0))
-            break;
-    }
-    RK_TRY(narrow(s, &low, &high, size));
-    place(s, fabs(high.slope) < fabs(low.slope) ? high.t : low.t);
-    return unless_outside(consider(s));
+    return no_minimum(s, "until it or a derivative is not finite");
 }
 
 /* ---- The whole search ---- */
@@ -212,12 +287,16 @@ static rk_status start_from_shares(search *s)
     RK_TRY(rk_class_shares(&s->call, s->trial));
     double mean = 0;
     for (int64_t k = 0; k < s->count; k++) {
-        s->trial[k] = log(fmax(s->trial[k], 1e-9));
+        s->trial[k] = log(fmax(s->trial[k], 1e-6));
         mean += s->trial[k] / (double)s->count;
     }
     for (int64_t k = 0; k < s->count; k++)
         s->trial[k] = (float)(s->trial[k] - mean);
-    return consider(s);
+    RK_TRY(consider(s));
+    /* The slopes here are small already, so the measure is those of even odds. */
+    for (int64_t k = 0; k < s->count; k++)
+        s->pulls[k] = s->weight;
+    return RK_OK;
 }
 
 static rk_status along_axes(search *s)
@@ -236,14 +315,13 @@ static rk_status along_gradient(search *s)
 {
     copy(s, s->trial, s->best);
     RK_TRY(evaluate(s, NULL));
-    double top = -INFINITY, total = 0, weight = 0;
-    RK_TRY(rk_total_weight(&s->call, &weight));
+    double top = -INFINITY, total = 0;
     for (int64_t k = 0; k < s->count; k++)
         top = fmax(top, s->best[k]);
     for (int64_t k = 0; k < s->count; k++)
         total += exp(s->best[k] - top);
     for (int64_t k = 0; k < s->count; k++) {
-        const double slope = s->slopes[k] / weight;
+        const double slope = s->slopes[k] / s->weight;
         s->direction[k] = -slope / (exp(s->best[k] - top) / total + fabs(slope) + 1e-6);
     }
     return follow(s);
@@ -252,6 +330,7 @@ static rk_status along_gradient(search *s)
 static rk_status minimise(search *s)
 {
     const bool classes = s->classes;
+    RK_TRY(rk_total_weight(&s->call, &s->weight));
     RK_TRY(classes ? start_from_shares(s) : start_from_labels(s));
     if (!isfinite(s->loss))
         return rk_fail(RK_EDATA, "%s: the loss is infinite at every constant margin that was tried",
@@ -290,7 +369,7 @@ static rk_status with_scratch(search *s)
 rk_status rk_formula_base_margin(const rk_call *call, double *margins)
 {
     const int64_t n = call->outputs;
-    double *space = rk_calloc(NULL, 5 * (size_t)n, sizeof *space);
+    double *space = rk_calloc(NULL, 6 * (size_t)n, sizeof *space);
     if (!space)
         return RK_ENOMEM;
     const rk_model *model = call->objective->state;
@@ -303,7 +382,8 @@ rk_status rk_formula_base_margin(const rk_call *call, double *margins)
                 .direction = space + n,
                 .slopes = space + 2 * n,
                 .before = space + 3 * n,
-                .earlier = space + 4 * n};
+                .earlier = space + 4 * n,
+                .pulls = space + 5 * n};
     s.call.extra = &s;
     const rk_status status = with_scratch(&s);
     free(space);

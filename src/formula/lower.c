@@ -5,27 +5,20 @@
 
 #include <math.h>
 
+#include "guard.h"
+
 enum { MOST_MULTIPLIED = 64 };
-
-static rk_expr op3(rk_graph *g, rk_op op, rk_expr a, rk_expr b, rk_expr c)
-{
-    return rk_graph_node(g, op, a, b, c, 0);
-}
-
-static rk_expr op2(rk_graph *g, rk_op op, rk_expr a, rk_expr b)
-{
-    return op3(g, op, a, b, NULL);
-}
-
-static rk_expr op1(rk_graph *g, rk_op op, rk_expr a)
-{
-    return op3(g, op, a, NULL, NULL);
-}
 
 /* number op x */
 static rk_expr from(rk_graph *g, double number, rk_op op, rk_expr x)
 {
     return op2(g, op, constant(g, number), x);
+}
+
+/* 1 / (1 + x), for an x that is neither negative nor huge. */
+static rk_expr share_beside(rk_graph *g, rk_expr x, bool in_double)
+{
+    return in_double ? from(g, 1, OP_DIV, from(g, 1, OP_ADD, x)) : op1(g, OP_SHARE, x);
 }
 
 static rk_expr unsigned_part(rk_expr x)
@@ -45,7 +38,7 @@ static rk_expr decay(rk_graph *g, rk_expr x, bool in_double)
 /* sigmoid(|x|) and sigmoid(-|x|) */
 static rk_expr upper(rk_graph *g, rk_expr x, bool in_double)
 {
-    return from(g, 1, OP_DIV, from(g, 1, OP_ADD, decay(g, x, in_double)));
+    return share_beside(g, decay(g, x, in_double), in_double);
 }
 
 static rk_expr lower(rk_graph *g, rk_expr x, bool in_double)
@@ -77,7 +70,7 @@ static rk_expr sigmoid_less(rk_graph *g, rk_expr x, rk_expr y, bool in_double)
 static rk_expr softplus(rk_graph *g, rk_expr x, bool in_double)
 {
     const rk_expr rest = op1(g, in_double ? OP_LOG1P : OP_LOG1P_01, decay(g, x, in_double));
-    return op2(g, OP_ADD, op2(g, OP_MAX, x, constant(g, 0)), rest);
+    return op2(g, x->op == OP_NEG ? OP_FALL : OP_RISE, unsigned_part(x), rest);
 }
 
 /* ---- Hyperbolic functions and normal tails ---- */
@@ -114,23 +107,7 @@ static rk_expr log_erfc(rk_graph *g, rk_expr x)
                op2(g, OP_SUB, op1(g, OP_LOG, op1(g, OP_ERFCX, x)), square));
 }
 
-/* ---- Products and powers ---- */
-
-/* A zero must win over a factor that is infinite or NaN. A positive value that has underflowed is
- * no such zero: the product is then unknown, and stays NaN. */
-static bool must_win(rk_expr zero, rk_expr other)
-{
-    const bool never_zero = zero->op == OP_CONSTANT || zero->traits & POSITIVE;
-    return other->traits & WILD && !never_zero && zero != other;
-}
-
-static rk_expr product(rk_graph *g, rk_expr x, rk_expr a, rk_expr b)
-{
-    const bool first = must_win(x->a, x->b), second = must_win(x->b, x->a);
-    if (first && second)
-        return op2(g, OP_TIMES_2, a, b);
-    return second ? op2(g, OP_TIMES, b, a) : op2(g, first ? OP_TIMES : OP_MUL, a, b);
-}
+/* ---- Powers ---- */
 
 /* For a power that is a multiple of 1/2. */
 static rk_expr multiplied_out(rk_graph *g, rk_expr base, double power)
@@ -147,7 +124,7 @@ static rk_expr multiplied_out(rk_graph *g, rk_expr base, double power)
 static rk_expr power(rk_graph *g, rk_expr x, rk_expr a, rk_expr b)
 {
     if (b->op == OP_CONSTANT && fabs(b->value) <= MOST_MULTIPLIED && fmod(b->value, 0.5) == 0)
-        return multiplied_out(g, a, b->value);
+        return multiplied_out(g, b->value < 0 ? rk_guarded_divisor(g, x->a) : a, b->value);
     /* Several times as fast, and the derivatives share the logarithm. */
     if (x->a->traits & NOT_NEGATIVE)
         return op1(g, OP_EXP, op2(g, OP_TIMES_2, b, op1(g, OP_LOG, a)));
@@ -162,8 +139,8 @@ static rk_expr damping(rk_graph *g, rk_expr x, rk_expr image)
     const rk_expr n = x->a->a, log = x->a->b;
     if (n->op != OP_PARAMETER || log->op != OP_SOFTPLUS)
         return op1(g, OP_EXP, image);
-    const rk_expr z = g->images[index_of(g, log->a)], small = lower(g, z, false);
-    return op3(g, OP_SQUARE, n, by_sign(g, z, upper(g, z, false), small), image);
+    const rk_expr z = image_of(g, log->a), small = lower(g, z, false);
+    return op3(g, OP_SQUARE, n, by_sign(g, z, upper(g, z, false), small), image_of(g, log));
 }
 
 /* ---- The softmax ---- */
@@ -184,7 +161,7 @@ static softmax softmax_of(rk_graph *g, bool in_double)
 
     const rk_expr below = op2(g, OP_SUB, m, largest), e = decay(g, below, in_double);
     const rk_expr rest = op1(g, OP_ROW_SUM, op3(g, OP_WHERE, top, zero, e));
-    const rk_expr share = from(g, 1, OP_DIV, from(g, 1, OP_ADD, rest));
+    const rk_expr share = share_beside(g, rest, in_double);
     const rk_expr p = op2(g, OP_MUL, e, share), top_q = op2(g, OP_MUL, rest, share);
     const rk_expr q = op3(g, OP_WHERE, top, top_q, from(g, 1, OP_SUB, p));
     return (softmax){top, p, q, op2(g, OP_SUB, below, op1(g, OP_LOG1P, rest))};
@@ -200,15 +177,21 @@ static rk_expr lowered(rk_graph *g, rk_expr x, const rk_node *mapped, void *data
 {
     const bool in_double = *(const bool *)data;
     const rk_expr a = mapped->a, b = mapped->b;
+    rk_guard_note(g, x);
     switch (x->op) {
     case OP_NEG:
         return a->op == OP_NEG ? a->a : op1(g, OP_NEG, a);
     case OP_SUB:
-        if (x->a->op == OP_SIGMOID && !(x->b->traits & OF_MARGIN))
-            return sigmoid_less(g, g->images[index_of(g, x->a->a)], b, in_double);
+        if (rk_is_sigmoid_less(x))
+            return sigmoid_less(g, image_of(g, x->a->a), b, in_double);
         break;
     case OP_MUL:
-        return product(g, x, a, b);
+        return rk_guarded_product(g, x);
+    case OP_DIV:
+        return op2(g, OP_DIV, a, rk_guarded_divisor(g, x->b));
+    case OP_LOG:
+    case OP_LOG1P:
+        return rk_guarded_logarithm(g, x);
     case OP_POW:
         return power(g, x, a, b);
     case OP_SIGMOID:

@@ -35,15 +35,18 @@
     X(LGAMMA,   "lgamma",   rk_lgamma(A)) \
     X(DIGAMMA,  "digamma",  rk_digamma(A)) \
     X(TRIGAMMA, "trigamma", rk_trigamma(A)) \
-    /* The rest come from lowering, the last three for float kernels only. */ \
+    /* The rest come from lowering, those from SQUARE on for float kernels only. */ \
     X(ERFCX,    "",         F(erfcx)(A)) \
     X(BY_SIGN,  "",         A < 0 ? B : C) \
     X(TIMES,    "",         A == 0 ? 0 : A * B) \
     X(TIMES_2,  "",         ((A == 0) | (B == 0)) ? 0 : A * B) \
+    X(RISE,     "",         F(max)(A, 0) + B) \
+    X(FALL,     "",         B - F(min)(A, 0)) \
     X(FMA,      "",         F(fma)(A, B, C)) \
     X(FMS,      "",         F(fma)(A, B, -C)) \
     X(FNMA,     "",         F(fma)(-A, B, C)) \
-    X(SQUARE,   "",         rk_math_square_orf(A, B, rk_expf(C))) \
+    X(SQUARE,   "",         rk_math_square_orf(A, B, rk_expf(-A * C))) \
+    X(SHARE,    "",         rk_quick_reciprocalf(1 + A)) \
     X(DECAY,    "",         rk_exp_nonpositivef(-rk_absf(A))) \
     X(LOG1P_01, "",         rk_fmaf(A * rk_poly_log1p_unitf(A), A, A))
 

@@ -5,6 +5,8 @@ target_include_directories(formula_support PRIVATE ${PROJECT_SOURCE_DIR}/include
 rowkern_add_suite(formula_language SOURCES language.c LIBRARIES formula_support DEVICES host)
 rowkern_add_suite(formula_values SOURCES values.c LIBRARIES formula_support DEVICES cpu sim:3 cuda
                   ENVIRONMENT ${cache})
+rowkern_add_suite(formula_tails SOURCES tails.c LIBRARIES formula_support DEVICES host cuda
+                  ENVIRONMENT ${cache})
 rowkern_add_suite(formula_intercept SOURCES intercept.c LIBRARIES formula_support
                   DEVICES host sim:3 cuda ENVIRONMENT ${cache})
 rowkern_add_suite(formula_compiled SOURCES compiled.c LIBRARIES formula_support
@@ -12,6 +14,8 @@ rowkern_add_suite(formula_compiled SOURCES compiled.c LIBRARIES formula_support
 # The second finds its kernels in the cache.
 set_tests_properties(formula_compiled/sim:3 PROPERTIES DEPENDS formula_compiled/host)
 rowkern_add_run(formula_values_compiled host test_formula_values LABELS formula full
+                ENVIRONMENT ${cache} ROWKERN_TEST_COMPILE=1)
+rowkern_add_run(formula_tails_compiled host test_formula_tails LABELS formula full
                 ENVIRONMENT ${cache} ROWKERN_TEST_COMPILE=1)
 # The objectives' tests build a locale with a decimal comma.
 rowkern_add_run(formula_locale host test_formula_language LABELS formula
@@ -25,7 +29,7 @@ check_c_source_compiles("int LLVMFuzzerTestOneInput(void); int LLVMFuzzerTestOne
 if(NOT ROWKERN_HAVE_LIBFUZZER)
   return()
 endif()
-set(steering assemble derive emit graph lower parse print rewrite translate)
+set(steering assemble complement derive emit graph guard logarithm lower parse print rewrite translate)
 list(TRANSFORM steering REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/formula/\\0.c")
 add_library(formula_fuzzed OBJECT ${steering})
 target_compile_options(formula_fuzzed PUBLIC -O1 -g ${CMAKE_REQUIRED_FLAGS} -fno-sanitize-recover=all)

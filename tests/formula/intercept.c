@@ -27,6 +27,8 @@ static const struct {
              {"softplus(m) - y * m", 0, 1.0 / 256, 1, {-1.4158531633614351}},
              {"exp(m) - y * m", 0, 1e4, 1, {13.122363377404328}},
              {"m - y * log(m)", 0, 1.0 / 512, 1, {50.0 / 512}},
+             {"m - y * log(m)", 0, 0x1p-70, 1, {50 * 0x1p-70}},
+             {"exp(m) - y * m", 0, 0x1p-70, 1, {-44.608279633768025}},
              {"-exp(-(m - y)^2 / 2000)", 1e5, 1, 1, {1e5 + 50}},
              {"log(m1) + (y - m0)^2 / (2 * m1^2)", -70, 1, 2, {-20, DEVIATION}},
              {"m1 + ((y - m0) / exp(m1))^2 / 2", 1e6, 8, 2, {1e6 + 400, 5.452059716413024}},
@@ -84,12 +86,37 @@ START_TEST(a_loss_without_a_minimum_is_an_error)
 }
 END_TEST
 
-START_TEST(a_single_class_gives_a_finite_margin)
+START_TEST(a_loss_without_a_floor_is_an_error)
 {
-    double margin = 0;
-    rk_objective *objective = MAKE(.loss = "softplus(m) - y * m");
-    ASSERT_OK(rows_base_margin(objective, ramp(0, 0, 1), &margin));
-    ck_assert(margin < -15 && margin > -1000);
+    static const char *const losses[] = {"y / exp(m) + m", "-log(1 + m)", "log(m)",
+                                         "m1 + ((y - m0) / exp(m1))^2 / 2"};
+    double margins[2];
+    rk_objective *objective = MAKE(.loss = losses[_i]);
+    ASSERT_FAILS(rows_base_margin(objective, ramp(0, 0, _i == 3 ? 2 : 1), margins), RK_EDATA,
+                 "no minimum");
+    rk_objective_free(objective);
+}
+END_TEST
+
+#define ODDS 13.815509557963773 /* log((1 - 1e-6) / 1e-6) */
+
+/* With one label in all rows. Each stops where 2e-6 of its slope at 0 is left. */
+static const struct {
+    const char *loss;
+    double label, margin;
+} levelling[] = {{"softplus(m) - y * m", 0, -ODDS},
+                 {"-1e-9 * log(1 - abs(y - sigmoid(m)))", 1, ODDS},
+                 {"exp(m) - y * m", 0, -13.122363377404328},
+                 {"max(0, 1.5 - y * m)", 1, 1.5},
+                 {"softplus(m0) + (m1 - y)^2", 1e6, -ODDS}};
+
+START_TEST(a_loss_that_levels_off_stops_where_little_slope_is_left)
+{
+    double margins[2] = {NAN, NAN};
+    rk_objective *objective = MAKE(.loss = levelling[_i].loss);
+    const rows data = ramp(levelling[_i].label, 0, (int)rk_objective_outputs(objective, 1));
+    ASSERT_OK(rows_base_margin(objective, data, margins));
+    ASSERT_NEAR(margins[0], levelling[_i].margin, 1e-5, levelling[_i].loss);
     rk_objective_free(objective);
 }
 END_TEST
@@ -116,7 +143,8 @@ void add_tests(void)
     add_loop_test(the_base_margin_minimises_the_loss, COUNT(cases));
     add_test(classes_start_from_their_best_probabilities);
     add_test(a_loss_without_a_minimum_is_an_error);
-    add_test(a_single_class_gives_a_finite_margin);
+    add_loop_test(a_loss_without_a_floor_is_an_error, 4);
+    add_loop_test(a_loss_that_levels_off_stops_where_little_slope_is_left, COUNT(levelling));
     if (test_on("cpu"))
         add_test(faults_are_reported);
 }

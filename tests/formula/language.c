@@ -219,7 +219,16 @@ START_TEST(the_kernel_is_lean_and_holds_no_names)
         ASSERT(!strstr(kernel, absent[i]), "'%s' is in %.3000s", absent[i], kernel);
     ck_assert_int_eq(occurrences(kernel, "rk_exp"), 2);
     ck_assert_int_eq(occurrences(kernel, "log"), 1);
-    ck_assert_int_eq(occurrences(kernel, " / "), 1);
+    ck_assert_int_eq(occurrences(kernel, " / ") + occurrences(kernel, "reciprocal"), 1);
+    rk_objective_free(objective);
+}
+END_TEST
+
+START_TEST(derivatives_are_factored)
+{
+    rk_objective *objective = MAKE(.loss = "y * exp(-m^2) * sigmoid(m)", .hessian = "exact");
+    for (rk_formula_part part = RK_FORMULA_GRADIENT; part <= RK_FORMULA_HESSIAN; part++)
+        ck_assert_int_eq(occurrences(rk_formula_text(objective, part), "y"), 1);
     rk_objective_free(objective);
 }
 END_TEST
@@ -301,6 +310,7 @@ void add_tests(void)
     add_test(columns_are_bound_by_name);
     add_loop_test(derivatives_read_back, 2);
     add_test(the_kernel_is_lean_and_holds_no_names);
+    add_test(derivatives_are_factored);
     add_loop_test(common_links_have_an_inverse, 4);
     add_test(mangled_texts_are_refused_or_run);
 }

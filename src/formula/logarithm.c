@@ -1,0 +1,157 @@
+/* Logarithms of what may overflow or vanish, in forms that do neither. */
+#include "rules.h"
+
+enum { LEVELS = 6 };
+
+/* The exponent of a term whose weight is 0. It is finite so that two of them can be subtracted. */
+static const double ABSENT = -1e300;
+
+/* ---- Mixtures. Far from every component all terms would vanish, and the slope with them ---- */
+
+/* factor x e^exponent */
+typedef struct scaled {
+    rk_expr factor, exponent;
+} scaled;
+
+static bool is_arithmetic(rk_expr x)
+{
+    return x->op >= OP_NEG && x->op <= OP_DIV;
+}
+
+/* Whether x has a term that can leave the range of a double at a margin of a few hundred. */
+static bool far_reaching(rk_expr x, int depth)
+{
+    if (!x || !(x->traits & STEEP))
+        return false;
+    if (is_arithmetic(x) || x->op == OP_WHERE)
+        return depth > 0 && (far_reaching(x->a, depth - 1) || far_reaching(x->b, depth - 1) ||
+                             far_reaching(x->c, depth - 1));
+    if (x->op == OP_EXP || x->op == OP_DAMP || x->op == OP_COSH)
+        return x->a->a != NULL;
+    return x->op == OP_ERFC;
+}
+
+/* The exponent by which a term competes to set the scale of its sum. */
+static rk_expr claim(rk_graph *g, rk_expr factor, rk_expr exponent, int depth)
+{
+    if (factor->op == OP_CONSTANT || factor->traits & POSITIVE || depth == 0)
+        return exponent;
+    if (!(factor->traits & SLOPED))
+        return where(g, factor, exponent, constant(g, ABSENT));
+    if (factor->op == OP_MUL)
+        exponent = claim(g, factor->b, exponent, depth - 1);
+    const bool product = factor->op == OP_MUL || factor->op == OP_DIV || factor->op == OP_NEG;
+    return product ? claim(g, factor->a, exponent, depth - 1) : exponent;
+}
+
+static scaled scaled_sum(rk_graph *g, rk_op op, scaled a, scaled b)
+{
+    const rk_expr first = claim(g, a.factor, a.exponent, LEVELS);
+    const rk_expr second = claim(g, b.factor, b.exponent, LEVELS);
+    const rk_expr top = binary(g, OP_MAX, first, second);
+    /* In e^a - e^b the two may be close. */
+    const rk_op rise = op == OP_SUB && a.factor == b.factor ? OP_EXPM1 : OP_EXP;
+    const rk_expr left = mul(g, a.factor, unary(g, rise, sub(g, first, top)));
+    const rk_expr right = mul(g, b.factor, unary(g, rise, sub(g, second, top)));
+    return (scaled){binary(g, op, left, right), top};
+}
+
+static scaled scaled_form(rk_graph *g, rk_expr x, int depth)
+{
+    const scaled as_it_is = {x, constant(g, 0)};
+    if (!(x->traits & STEEP) || depth == 0)
+        return as_it_is;
+    if (x->op == OP_EXP || x->op == OP_DAMP || x->op == OP_COSH || x->op == OP_ERFC)
+        return (scaled){constant(g, 1), unary(g, OP_LOG, x)};
+    if (!is_arithmetic(x))
+        return as_it_is;
+    const scaled a = scaled_form(g, x->a, depth - 1);
+    if (x->op == OP_NEG)
+        return (scaled){neg(g, a.factor), a.exponent};
+    const scaled b = scaled_form(g, x->b, depth - 1);
+    if (is(a.exponent, 0) && is(b.exponent, 0))
+        return as_it_is;
+    if (x->op == OP_ADD || x->op == OP_SUB)
+        return scaled_sum(g, x->op, a, b);
+    const rk_expr factor = binary(g, x->op, a.factor, b.factor);
+    return (scaled){factor, binary(g, x->op == OP_MUL ? OP_ADD : OP_SUB, a.exponent, b.exponent)};
+}
+
+static rk_expr of_mixture(rk_graph *g, rk_expr x)
+{
+    const bool exponentials = x->op == OP_ADD && (x->a->traits & x->b->traits & WILD);
+    if (!exponentials && !far_reaching(x, LEVELS))
+        return NULL;
+    const scaled parts = scaled_form(g, x, LEVELS);
+    return is(parts.exponent, 0) ? NULL : add(g, parts.exponent, op1(g, OP_LOG, parts.factor));
+}
+
+/* ---- The rules ---- */
+
+static rk_expr of_sum(rk_graph *g, rk_expr x)
+{
+    const rk_expr blend = rk_blend(g, x);
+    if (blend)
+        return unary(g, OP_LOG, blend);
+    if (x->op != OP_NEG && is(x->a, 1))
+        return unary(g, OP_LOG1P, x->op == OP_ADD ? x->b : neg(g, x->b));
+    return of_mixture(g, x);
+}
+
+static rk_expr of_product(rk_graph *g, rk_expr x)
+{
+    if (!(x->traits & STEEP))
+        return NULL;
+    if (!((x->a->traits | x->b->traits) & POSITIVE))
+        return of_mixture(g, x);
+    const rk_expr first = unary(g, OP_LOG, x->a);
+    return binary(g, x->op == OP_MUL ? OP_ADD : OP_SUB, first, unary(g, OP_LOG, x->b));
+}
+
+static rk_expr of_choice(rk_graph *g, rk_expr x)
+{
+    const rk_expr taken = unary(g, OP_LOG, x->b);
+    return where(g, x->a, taken, unary(g, OP_LOG, x->c));
+}
+
+rk_expr rk_logarithm(rk_graph *g, rk_expr x)
+{
+    switch (x->op) {
+    case OP_EXP:
+    case OP_DAMP:
+        return x->a;
+    case OP_SIGMOID:
+        return neg(g, unary(g, OP_SOFTPLUS, neg(g, x->a)));
+    case OP_COSH:
+        return unary(g, OP_LOG_COSH, x->a);
+    case OP_ERFC:
+        return unary(g, OP_LOG_ERFC, x->a);
+    case OP_EXPM1:
+        return add(g, x->a, unary(g, OP_LOG, neg(g, unary(g, OP_EXPM1, neg(g, x->a)))));
+    case OP_ADD:
+    case OP_SUB:
+    case OP_NEG:
+        return of_sum(g, x);
+    case OP_SQRT:
+        return scale(g, 0.5, unary(g, OP_LOG, x->a));
+    case OP_POW:
+        return x->a->traits & POSITIVE ? mul(g, x->b, unary(g, OP_LOG, x->a)) : NULL;
+    case OP_MUL:
+    case OP_DIV:
+        return of_product(g, x);
+    case OP_WHERE:
+        return x->traits & STEEP ? of_choice(g, x) : NULL;
+    default:
+        return NULL;
+    }
+}
+
+rk_expr rk_logarithm_of_one_plus(rk_graph *g, rk_expr x)
+{
+    if (x->op == OP_EXP)
+        return unary(g, OP_SOFTPLUS, x->a);
+    if (!(x->traits & STEEP))
+        return NULL;
+    const rk_expr rest = x->op == OP_NEG ? rk_complement(g, x->a) : NULL;
+    return rest ? unary(g, OP_LOG, rest) : of_mixture(g, op2(g, OP_ADD, constant(g, 1), x));
+}

@@ -1,0 +1,23 @@
+/* The rewrite rules that keep the tails accurate. Each returns NULL if it does not apply. */
+#ifndef RK_FORMULA_RULES_H
+#define RK_FORMULA_RULES_H
+
+#include "graph.h"
+
+/* ---- complement.c ---- */
+
+/* 1 - x, without a subtraction that cancels. */
+rk_expr rk_complement(rk_graph *g, rk_expr x);
+
+/* a - b, for two values of one distribution function. */
+rk_expr rk_between(rk_graph *g, rk_expr a, rk_expr b);
+
+/* A sum or difference that is linear in a probability p, in the form a (1 - p) + b p. */
+rk_expr rk_blend(rk_graph *g, rk_expr x);
+
+/* ---- logarithm.c ---- */
+
+rk_expr rk_logarithm(rk_graph *g, rk_expr x);
+rk_expr rk_logarithm_of_one_plus(rk_graph *g, rk_expr x);
+
+#endif
