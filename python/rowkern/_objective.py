@@ -18,6 +18,7 @@ from ._host import column_pairs
 from ._ranks import share_failure
 
 _TYPES = ("real", "integer", "boolean", "choice", "list")
+_DASK = "__dask_graph__"  # what its collections have
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,12 @@ class ObjectiveInfo:
     invertible: bool  #: has `inverse`
     predicts_class: bool  #: the prediction is the column of the largest margin
     columns: bool  #: needs `columns`
+
+
+def _lazy() -> Any:
+    from ._dask import lazy  # needs Dask
+
+    return lazy
 
 
 def _parse(text: str, kind: str) -> Any:
@@ -103,7 +110,8 @@ class Objective:
 
     Margins have the shape (rows,) or (rows, outputs). Arrays come from NumPy, CuPy, PyTorch or JAX,
     or are vectors, lists or data frames' columns. The work is done where they are unless `context`
-    says otherwise, and is finished when a method returns.
+    says otherwise, and is finished when a method returns. Only margins in a Dask collection give
+    lazy results.
     """
 
     __slots__ = ("__weakref__", "_handle")
@@ -153,6 +161,9 @@ class Objective:
         `label_upper` holds the upper bounds of censored labels, `group` the number of rows of each
         query, and `columns` a formula's further inputs by name.
         """
+        if hasattr(margin, _DASK):
+            given = margin, label, weight, label_upper, group, columns
+            return _lazy().gradient(self, given, out, context)  # type: ignore[no-any-return]
         try:
             pairs = None if columns is None else column_pairs(columns)
             if out is None:
@@ -179,6 +190,9 @@ class Objective:
         context: Context | None = None,
     ) -> float:
         """The weighted mean over the rows of the loss."""
+        if hasattr(margin, _DASK):
+            given = margin, label, weight, label_upper, group, columns
+            return _lazy().value(self, given, context)  # type: ignore[no-any-return]
         try:
             pairs = None if columns is None else column_pairs(columns)
             return self._handle.value(context, label, weight, label_upper, group, pairs, margin)
@@ -206,10 +220,14 @@ class Objective:
 
     def predict(self, margin: Any, out: Any = None, context: Context | None = None) -> Any:
         """The predictions, as a float32 array like `margin`, or in `out`, which may be `margin`."""
+        if hasattr(margin, _DASK):
+            return _lazy().link(self.predict, margin, out, context)
         return self._handle.link(context, margin, out, False)
 
     def inverse(self, prediction: Any, out: Any = None, context: Context | None = None) -> Any:
         """Margins that give these predictions, where `info.invertible`."""
+        if hasattr(prediction, _DASK):
+            return _lazy().link(self.inverse, prediction, out, context)
         return self._handle.link(context, prediction, out, True)
 
     def __call__(

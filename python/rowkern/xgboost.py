@@ -10,7 +10,7 @@ import xgboost
 from numpy.typing import NDArray
 from xgboost.callback import EarlyStopping, TrainingCallback
 
-from ._boost import model, settings
+from ._boost import collective, model, settings
 from ._boost import xgboost_loop as loop
 from ._boost.callback import Metric
 from ._boost.data import Data, Evals, on_gpu, problems
@@ -165,6 +165,8 @@ def train(
 
     `resident` says whether margins and gradients stay on XGBoost's device, as by default they do on
     a GPU. Where they cannot, a `FallbackWarning` says why. `context` computes the objective.
+
+    Inside XGBoost's `CommunicatorContext`, the ranks train one model on the rows of them all.
     """
     settings.check_types(params, callbacks, context)
     objective = settings.resolve(objective, params.get("num_class"))
@@ -186,7 +188,10 @@ def train(
 
     placed, resident = _place(params, resident)
     data = Data(X, y, weight, label_upper, group, columns)
-    training, sets = problems(objective, data, evals, context or placed)
+    if ranks := collective.communicator():
+        collective.check_params(params)
+        watchers = [collective.InStep(watcher, ranks) for watcher in watchers]
+    training, sets = problems(objective, data, evals, collective.spanning(context or placed))
     start = training.intercept(intercept).astype(np.float32)
     matrix = loop.training_matrix(training, params)
     params |= loop.raw_margins(training.outputs) | {"base_score": start.tolist()}

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from .._context import default_context
 from .._host import column_pairs, host_array
+from .collective import communicator, spanning
 
 if TYPE_CHECKING:
     from .._objective import Objective
@@ -124,6 +126,8 @@ def arguments(
         "label_upper": upper,
         "group": group if info.groups else None,
         "columns": columns,
+        # As under xgboost.dask.train, where these are one worker's rows.
+        "context": spanning(default_context()) if communicator() else None,
     }
 
 

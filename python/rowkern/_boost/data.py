@@ -14,6 +14,7 @@ from .._context import Context
 from .._host import column_pairs, host_array
 from .._objective import Objective
 from .._vector import Vector
+from .collective import together
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Data:
     columns: Mapping[str, Any] | None = None
 
 
-def _same(one: Data, other: Data) -> bool:
+def same(one: Data, other: Data) -> bool:
     """Whether both hold the very same arrays."""
     return all(getattr(one, f.name) is getattr(other, f.name) for f in fields(Data))
 
@@ -52,6 +53,11 @@ def named(evals: Evals) -> dict[str, Data]:
             )
         sets[name] = entry if isinstance(entry, Data) else Data(*entry)
     return sets
+
+
+def in_set(name: str) -> str:
+    """The start of a message about an evaluation set."""
+    return f"evaluation set {name!r}: "
 
 
 def on_gpu(array: Any) -> bool:
@@ -152,16 +158,18 @@ def problems(
     objective: Objective, data: Data, evals: Evals, context: Context
 ) -> tuple[Problem, dict[str, Problem]]:
     """The training set and the evaluation sets, which may include it."""
-    training, sets = Problem(objective, data, context), {}
+    with together(context):
+        training, sets = Problem(objective, data, context), {}
     for name, entry in named(evals).items():
         try:
-            problem = training if _same(entry, data) else Problem(objective, entry, context)
-            if problem.X.shape[1] != training.X.shape[1]:
-                features = problem.X.shape[1], training.X.shape[1]
-                raise ValueError("'X' has {} features, expected {}".format(*features))
-            check_names(feature_names(problem.X), feature_names(training.X))
+            with together(context):
+                problem = training if same(entry, data) else Problem(objective, entry, context)
+                if problem.X.shape[1] != training.X.shape[1]:
+                    features = problem.X.shape[1], training.X.shape[1]
+                    raise ValueError("'X' has {} features, expected {}".format(*features))
+                check_names(feature_names(problem.X), feature_names(training.X))
             problem.loss(context.zeros(problem.shape))
         except (TypeError, ValueError) as error:
-            raise type(error)(f"evaluation set {name!r}: {error}") from None
+            raise type(error)(in_set(name) + str(error)) from None
         sets[name] = problem
     return training, sets

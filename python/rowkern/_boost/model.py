@@ -62,7 +62,11 @@ class Model(abc.ABC):
         """How many features it takes."""
 
     def margin(self, X: Any) -> Any:
-        """The margins, of shape (rows,) or (rows, outputs)."""
+        """The margins, of shape (rows,) or (rows, outputs). For Dask's collections it is lazy."""
+        if hasattr(X, "__dask_graph__"):
+            from .._dask import lazy
+
+            return lazy.margin(self, X)
         X = table(X)
         if X.shape[1] != self.features:
             raise ValueError(f"'X' has {X.shape[1]} features, expected {self.features}")

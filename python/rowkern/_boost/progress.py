@@ -19,7 +19,7 @@ class Progress:
     """Draws on standard error if that is a terminal, and ends its line when the block is left."""
 
     def __init__(self, rounds: int, wanted: bool) -> None:
-        self._shown = wanted and sys.stderr is not None and sys.stderr.isatty()
+        self.shown = wanted and sys.stderr is not None and sys.stderr.isatty()
         self._rounds, self._line = rounds, ""
         self._start = time.monotonic()
         self._next_draw = self._start
@@ -28,7 +28,7 @@ class Progress:
         return self
 
     def update(self, done: int, history: Mapping[str, Mapping[str, list[float]]]) -> None:
-        if not self._shown:
+        if not self.shown:
             return
         now = time.monotonic()
         bar = ("#" * (_CELLS * done // self._rounds)).ljust(_CELLS, ".")

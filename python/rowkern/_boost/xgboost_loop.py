@@ -142,6 +142,9 @@ class Loop:
             for name, problem in evals.items()
             if "eval_metric" in metric_params
         }
+        # All ranks must make a matrix together, and one of them may fall back alone.
+        for problem in evals.values() if training.context.ranks > 1 else ():
+            self._matrix(problem)
 
     def reside(self, intercept: NDArray[np.float32]) -> None:
         """Keeps the margins on the device from now on, or announces why not."""
@@ -170,13 +173,15 @@ class Loop:
             except (Obstacle, xgboost.core.XGBoostError) as reason:
                 self._resident = {}
                 announce(reason)
+        return self.booster.predict(
+            self._matrix(problem), output_margin=True, training=training, validate_features=False
+        )
+
+    def _matrix(self, problem: Problem) -> xgboost.DMatrix:
         if problem not in self._matrices:
             options: dict[str, Any] = {"nthread": self._threads, "enable_categorical": True}
             self._matrices[problem] = xgboost.DMatrix(problem.X, **options)
-        matrix = self._matrices[problem]
-        return self.booster.predict(
-            matrix, output_margin=True, training=training, validate_features=False
-        )
+        return self._matrices[problem]
 
     def _boost(self, index: int, out: tuple[Vector, Vector], recheck: bool) -> None:
         self._training.gradient(self._margin(self._training, True, recheck), out)

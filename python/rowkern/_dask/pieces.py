@@ -1,0 +1,166 @@
+"""A data set as one piece for each worker. Its rows never pass through the client."""
+
+from __future__ import annotations
+
+import operator
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import dask
+import dask.array as da
+import distributed
+import numpy as np
+from dask.array.dispatch import concatenate_lookup
+
+from .._boost.data import Data, in_set, same
+from .._objective import Objective
+from . import rows
+
+
+def _length(chunk: Any) -> int:
+    return int(chunk.shape[0])
+
+
+def _cut(chunk: Any, start: int, stop: int) -> Any:
+    return getattr(chunk, "iloc", chunk)[start:stop]
+
+
+def _concatenate(chunks: Sequence[Any]) -> Any:
+    if len(chunks) == 1:
+        return chunks[0]
+    if hasattr(chunks[0], "iloc"):
+        from dask.dataframe.dispatch import concat  # needs pandas
+
+        return concat(list(chunks))
+    widest = max(chunks, key=lambda chunk: getattr(chunk, "__array_priority__", 0))
+    return concatenate_lookup.dispatch(type(widest))(chunks, axis=0)
+
+
+def _piece(chunks: Mapping[str, Sequence[Any]], by_query: Mapping[str, Any]) -> Data:
+    joined = {name: _concatenate(parts) for name, parts in chunks.items()}
+    indexes = {name: array.index for name, array in joined.items() if hasattr(array, "iloc")}
+    for name, index in indexes.items() if "X" in indexes else ():
+        # A shuffle orders the rows anew each time that it is computed.
+        if not index.equals(indexes["X"]) and index.sort_values().equals(
+            indexes["X"].sort_values()
+        ):
+            raise ValueError(
+                f"'{name}' has the rows of 'X' in another order, by its index; persist their data "
+                "frame before taking them from it"
+            )
+    return Data(**rows.nested({**joined, **by_query}))
+
+
+def _chunks(source: Any, name: str) -> list[Any]:
+    """Its chunks as tasks, or else itself as one that the client holds."""
+    if rows.is_frame(source):
+        for column, kind in source.dtypes.items() if name == "X" and source.ndim == 2 else ():
+            if kind == "category" and not source[column].cat.known:
+                raise ValueError(
+                    f"'X' has unknown categories in {column!r}, which each worker would number in "
+                    "its own way; call its method 'categorize'"
+                )
+        return list(source.to_delayed())
+    if isinstance(source, da.Array) and source.ndim:
+        return list(rows.by_rows(source).to_delayed(optimize_graph=False).ravel())
+    if dask.is_dask_collection(source) or not np.ndim(source):
+        raise TypeError(f"'{name}' must be an array or a data frame, got {source!r:.80}")
+    is_sliceable = hasattr(source, "iloc") or hasattr(source, "tocsr")
+    return [source if is_sliceable else np.asanyarray(source)]
+
+
+class DataSet:
+    """Computed chunks. The arguments may be cut differently: rows correspond by position."""
+
+    def __init__(self, client: distributed.Client, data: Data, objective: Objective) -> None:
+        self._client = client
+        given = {"X": data.X, "y": data.y} | rows.flat(vars(data))
+        by_query = ("group", "weight") if objective.info.query_weights else ("group",)
+        lazy = {name: _chunks(given[name], name) for name in given if name not in by_query}
+        # Together, so that what they have in common is done once.
+        futures = iter(client.compute([chunk for chunks in lazy.values() for chunk in chunks]))
+        self._chunks = {name: [next(futures) for _ in chunks] for name, chunks in lazy.items()}
+        sizes = {
+            name: client.map(_length, chunks) if _is_remote(chunks[0]) else [_length(chunks[0])]
+            for name, chunks in self._chunks.items()
+        }
+        self._edges = {name: rows.edges_of(each) for name, each in client.gather(sizes).items()}
+        self._rows = int(self._edges["X"][-1])
+        for name, edges in self._edges.items():
+            if edges[-1] != self._rows:
+                raise ValueError(f"'{name}' has {edges[-1]} rows, and 'X' has {self._rows}")
+        if not self._rows:
+            raise ValueError("'X' has no rows")
+        self._queries = rows.Queries.take(objective, given, self._rows)
+
+    def _runs(self, edges: rows.Edges) -> list[rows.Run]:
+        return rows.runs_of(self._queries.between(edges) if self._queries else edges)
+
+    def in_place(self) -> dict[str, rows.Part]:
+        """A part for each worker that holds rows of 'X'."""
+        holders, load = self._client.who_has(self._chunks["X"]), Counter[str]()
+        held: dict[str, list[rows.Run]] = {}
+        for chunk, run in zip(self._chunks["X"], self._runs(self._edges["X"]), strict=True):
+            if run[0] < run[1]:
+                candidates = holders.get(chunk.key) or self._client.nthreads()
+                worker = min(sorted(candidates), key=load.__getitem__)
+                held.setdefault(worker, []).append(run)
+                load[worker] += run[1] - run[0]
+        return {worker: rows.Part(runs, self._queries) for worker, runs in held.items()}
+
+    def spread(self, workers: Sequence[str]) -> dict[str, rows.Part]:
+        """An even part for each of these workers."""
+        runs = self._runs(-(-np.arange(len(workers) + 1) * self._rows // len(workers)))
+        return {w: rows.Part([run], self._queries) for w, run in zip(workers, runs, strict=True)}
+
+    def _slices(self, name: str, run: rows.Run) -> list[Any]:
+        """The chunks that hold the rows, cut to size. For no rows it is one, to give the types."""
+        edges, slices = self._edges[name], []
+        first = np.searchsorted(edges, min(run[0], self._rows - 1), "right") - 1
+        for k in range(first, max(first + 1, np.searchsorted(edges, run[1]))):
+            chunk, size = self._chunks[name][k], edges[k + 1] - edges[k]
+            ends = np.clip(np.subtract(run, edges[k]), 0, size).tolist()
+            if size and ends == [0, size]:
+                slices.append(chunk)
+            elif size:
+                submit = self._client.submit if _is_remote(chunk) else operator.call
+                slices.append(submit(_cut, chunk, *ends))
+        return slices
+
+    def piece(self, part: rows.Part, worker: str) -> distributed.Future:
+        """The part as `Data` on the worker."""
+        chunks = {
+            name: [chunk for run in part.runs for chunk in self._slices(name, run)]
+            for name in self._chunks
+        }
+        return self._client.submit(_piece, chunks, part.by_query, workers=[worker], pure=False)
+
+
+def _is_remote(chunk: Any) -> bool:
+    return isinstance(chunk, distributed.Future)
+
+
+def deal(
+    client: distributed.Client, data: Data, evals: Mapping[str, Data], objective: Objective
+) -> tuple[dict[str | None, list[rows.Part]], dict[str, list[distributed.Future]]]:
+    """The parts of each set by rank, where the training set has no name, and each worker's pieces.
+
+    Training rows stay where they are, so a worker without any takes no part. Evaluation sets are
+    spread over those that do.
+    """
+    training = DataSet(client, data, objective)
+    held = training.in_place()
+    parts: dict[str | None, list[rows.Part]] = {None: list(held.values())}
+    pieces = {worker: [training.piece(part, worker)] for worker, part in held.items()}
+    for name, entry in evals.items():
+        try:
+            other = None if same(entry, data) else DataSet(client, entry, objective)
+        except (TypeError, ValueError) as error:
+            error.args = (in_set(name) + str(error),)
+            raise
+        spread = other.spread(list(held)) if other else held
+        parts[name] = list(spread.values())
+        for worker, own in pieces.items():
+            own.append(other.piece(spread[worker], worker) if other else own[0])
+    return parts, pieces

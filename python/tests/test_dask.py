@@ -1,0 +1,283 @@
+"""Training on a cluster of separate processes. The reference is one process on the same rows."""
+
+import dataclasses
+import itertools
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from boosting import halves, open_library, targets, task
+
+import rowkern as rk
+
+dask = pytest.importorskip("dask")
+distributed = pytest.importorskip("distributed")
+xgboost = pytest.importorskip("xgboost")
+da = pytest.importorskip("dask.array")
+dd = pytest.importorskip("dask.dataframe")
+
+import rowkern.dask  # noqa: E402
+
+ONE = open_library("xgboost")
+WORKERS = 3
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
+    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
+        # Imports are most of the cost of these tests, and so the workers share them.
+        distributed.utils.get_mp_context().set_forkserver_preload(["rowkern.dask", "xgboost.dask"])
+        with (
+            distributed.LocalCluster(n_workers=WORKERS, threads_per_worker=1, **options) as cluster,
+            distributed.Client(cluster) as client,
+        ):
+            yield client
+
+
+@pytest.fixture(autouse=True)
+def no_hang():
+    def hung(*_):
+        raise AssertionError("it hangs")
+
+    previous = signal.signal(signal.SIGALRM, hung)
+    signal.alarm(120)
+    yield
+    signal.alarm(0)
+    signal.signal(signal.SIGALRM, previous)
+
+
+def placed(client, whole, cuts=(50, 120), holders=(0, 1, 2)):
+    """The array or data frame, cut at these rows, with each chunk on the worker of that number."""
+    workers, ends = sorted(client.nthreads()), [0, *cuts, len(whole)]
+    parts = [getattr(whole, "iloc", whole)[a:b] for a, b in itertools.pairwise(ends)]
+    futures = [
+        client.scatter([part], workers=[workers[k]], hash=False)[0]
+        for part, k in zip(parts, holders, strict=True)
+    ]
+    if hasattr(whole, "iloc"):
+        return dd.from_delayed(futures, whole.iloc[:0])
+    pairs = zip(futures, parts, strict=True)
+    return da.concatenate([da.from_delayed(f, part.shape, part.dtype) for f, part in pairs])
+
+
+def coarse(data):
+    """With a bin for each value of a feature, since the edges of bins depend on the split."""
+    return dataclasses.replace(data, X=np.round(4 * data.X / data.X.std(axis=0)))
+
+
+def train(client, data, objective, rounds=4, params=None, **options):
+    given = vars(data) | {"objective": objective, "num_boost_round": rounds} | options
+    if not hasattr(data.X, "dask"):
+        given["X"] = placed(client, data.X)
+    return rowkern.dask.train(client, {"max_depth": 3} | (params or {}), **given)
+
+
+def assert_same(found, expected, data):
+    assert type(found) is ONE.ours.Model and found.objective == expected.objective
+    np.testing.assert_array_equal(found.intercept, expected.intercept)
+    np.testing.assert_allclose(found.margin(data.X), expected.margin(data.X), atol=1e-5)
+
+
+def assert_idle(client):
+    """No worker is left with a training thread, a tracker or a task."""
+
+    def leftovers(dask_worker):
+        threads = [thread.name for thread in threading.enumerate() if thread.name == "rowkern"]
+        return [*threads, *dask_worker.state.actors, *map(str, dask_worker.state.executing)]
+
+    deadline = time.monotonic() + 30
+    while any((found := client.run(leftovers)).values()):
+        assert time.monotonic() < deadline, found
+        time.sleep(0.05)
+
+
+COSTLY = rk.loss("cost * (m - y)^2 * where(m > y, 3, 1)", columns="cost", mode="interpret")
+
+
+@pytest.mark.parametrize(
+    ("kind", "objective"),
+    [
+        ("binary", rk.objective("binary", is_unbalance=True)),
+        ("multiclass", rk.objective("multi:softprob", num_class=3)),
+        ("targets", rk.objective("reg:absoluteerror")),
+        ("weighted", rk.objective("reg:quantileerror", quantile_alpha=[0.1, 0.9])),
+        ("weighted", COSTLY),
+        ("bounds", rk.objective("survival:aft")),
+        ("weighted queries", rk.objective("rank:ndcg")),
+    ],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_the_model_is_that_of_one_process(client, kind, objective):
+    data = coarse(task(kind))
+    if objective.columns:
+        data = dataclasses.replace(data, columns={"cost": np.linspace(1, 5, len(data.y))})
+    # Each is cut in its own way, and no cut is between two queries.
+    lazy = rk.Data(
+        placed(client, data.X, (50, 120, 160), (0, 1, 2, 0)),
+        *(a if a is None else da.from_array(a, 100 + k) for k, a in enumerate(targets(data)[:4])),
+        data.columns and {"cost": da.from_array(data.columns["cost"], 70)},
+    )
+    found = train(client, lazy, objective, evals=[lazy])
+    expected = ONE.train(data, objective, 4, evals=[data])
+    assert_same(found, expected, data)
+    losses = (model.history["valid_0"]["loss"] for model in (found, expected))
+    np.testing.assert_allclose(*losses, 1e-6)
+
+
+def test_early_stopping_watches_all_the_rows(client):
+    seen, unseen = halves(coarse(task("binary")))
+    options = {"params": {"eta": 1, "eval_metric": "logloss"}, "early_stopping_rounds": 2}
+    held_out = placed(client, unseen.X, (), (1,)), da.from_array(unseen.y, 50)
+    tiny = unseen.X[:1], unseen.y[:1]  # leaves two workers without a row
+    found = train(client, seen, "binary", 50, evals={"tiny": tiny, "test": held_out}, **options)
+    expected = ONE.train(seen, "binary", 50, evals={"tiny": tiny, "test": unseen}, **options)
+    assert 1 < found.rounds == expected.rounds < 50
+    assert_same(found, expected, seen)
+    for name, log in expected.history.items():
+        assert list(found.history[name]) == ["loss", "logloss"]
+        np.testing.assert_allclose(list(found.history[name].values()), list(log.values()), 1e-4)
+
+
+def test_frames_keep_their_names_and_categories(client):
+    data = coarse(task("plain"))
+    whole = pd.DataFrame({"bmi": data.X[:, 2], "band": pd.qcut(data.y, 4, labels=list("dacb"))})
+    whole = whole.assign(y=data.y).sort_values("band", ignore_index=True)
+    frame, names = placed(client, whole), ["bmi", "band"]
+    found = train(client, rk.Data(frame[names], frame.y), "regression")
+    data = rk.Data(whole[names], whole.y)
+    assert_same(found, ONE.train(data, "regression", 4), data)
+    np.testing.assert_array_equal(found.predict(frame[names]).compute(), found.predict(data.X))
+
+    unknown = frame[names].assign(band=frame.band.cat.as_unknown())
+    with pytest.raises(ValueError, match=r"unknown categories in 'band'.*categorize"):
+        train(client, rk.Data(unknown, frame.y), "regression")
+    shuffled = frame.y.map_partitions(lambda part: part.iloc[::-1])
+    with pytest.raises(ValueError, match="'y' has the rows of 'X' in another order"):
+        train(client, rk.Data(frame[names], shuffled), "regression")
+
+
+@pytest.mark.parametrize("holders", [(0, 2, 1, 0, 2), (1, 1, 1, 1, 1)])
+def test_empty_chunks_and_idle_workers_change_nothing(client, holders):
+    data = coarse(task("weighted"))
+    X = placed(client, data.X, (0, 200, 200, 442 - 1), holders)
+    found = train(client, dataclasses.replace(data, X=X), "reg:absoluteerror")
+    assert_same(found, ONE.train(data, "reg:absoluteerror", 4), data)
+
+
+def test_gradients_stay_on_the_workers(client):
+    data, objective = task("weighted"), rk.objective("reg:absoluteerror")
+    margin = data.X[:, 2] * 30
+    grad = objective.gradient(placed(client, margin), data.y, data.weight)[0].persist()
+    distributed.wait(grad)
+    assert len({worker for held in client.who_has(grad).values() for worker in held}) > 1
+    np.testing.assert_array_equal(grad.compute(), objective.gradient(margin, *targets(data))[0])
+
+
+def test_an_objective_is_global_in_xgboosts_own_run(client):
+    theirs = pytest.importorskip("xgboost.dask")
+    data, objective = coarse(task("plain")), rk.objective("reg:absoluteerror")
+    params = {"max_depth": 3, "base_score": 100}
+    matrix = theirs.DaskDMatrix(client, placed(client, data.X), placed(client, data.y))
+    found = theirs.train(client, params, matrix, 3, obj=objective)["booster"]
+    expected = ONE.train(data, objective, 3, params)
+    np.testing.assert_allclose(found.inplace_predict(data.X), expected.margin(data.X), 1e-5)
+
+
+@pytest.mark.parametrize("held_out", [False, True])
+@pytest.mark.parametrize("label", [2.0, None])
+def test_a_bad_label_fails_as_in_one_process(client, label, held_out):
+    good = task("binary")
+    y = good.y.astype(object if label is None else float)
+    y[140] = label
+    bad = rk.Data(good.X, y)
+    data, evals = (good, [bad]) if held_out else (bad, [good])
+    with pytest.raises(ValueError, match="row 140") as expected:
+        ONE.train(data, "binary:logistic", evals=evals)
+    X = placed(client, data.X, (50, 100, 120, 160), (0, 1, 2, 1, 0))
+    with pytest.raises(ValueError) as found:
+        train(client, dataclasses.replace(data, X=X), "binary:logistic", evals=evals)
+    assert str(found.value) == str(expected.value)
+    assert_idle(client)
+
+
+def test_an_error_of_xgboost_on_one_worker_is_raised(client):
+    data = task("binary")
+    X = data.X.copy()
+    X[60, 3] = np.inf
+    with pytest.raises(xgboost.core.XGBoostError, match="inf"):
+        train(client, rk.Data(X, data.y), "binary")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"objective": "survival:cox"}, "a risk set needs the rows of all"),
+        ({"y": np.zeros(5)}, "'y' has 5 rows, and 'X' has 442"),
+        ({"y": None}, "'y' must be an array"),
+        ({"X": np.zeros((442, 2))}, "'X' must be a Dask array"),
+        ({"client": None}, "'client' must be"),
+        ({"params": {"booster": "gblinear"}}, "linear booster"),
+        ({"params": {"device": "cuda:1"}}, "its own GPU"),
+        ({"objective": "lambdarank", "group": [400, 41]}, "adds up to 441 rows, expected 442"),
+        ({"objective": "lambdarank", "group": [442, 0]}, "row 1: group must be a positive"),
+        ({"evals": [(np.zeros((0, 10)), [])]}, "set 'valid_0': 'X' has no rows"),
+    ],
+)
+def test_mistakes_are_named(client, changes, message):
+    data = task("times")
+    given = {"client": client, "params": {}, "X": placed(client, data.X), "y": data.y}
+    with pytest.raises((TypeError, ValueError), match=message):
+        rowkern.dask.train(**given | {"objective": "regression"} | changes)
+
+
+def on_rank(rank, action):
+    """A callback that returns what the action does, after the second round of one rank."""
+
+    class Callback(xgboost.callback.TrainingCallback):
+        def after_iteration(self, model, epoch, evals_log):
+            return (xgboost.collective.get_rank(), epoch) == (rank, 1) and action()
+
+    return [Callback()]
+
+
+def test_a_callback_that_stops_or_fails_on_one_worker_does_so_on_all(client):
+    data = task("plain")
+    assert train(client, data, "huber", callbacks=on_rank(1, lambda: True)).rounds == 2
+    with pytest.raises(ZeroDivisionError):
+        train(client, data, "huber", callbacks=on_rank(2, lambda: 1 / 0))
+    assert_idle(client)
+
+
+def test_the_bar_follows_the_workers_and_an_interrupt_stops_them(client, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    data = task("plain")
+    train(client, data, "huber", evals={"seen": data})
+    assert "4/4" in capsys.readouterr().err.rpartition("\r")[2]
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("rowkern.dask.Progress.update", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        train(client, data, "huber", 10**6)
+    assert_idle(client)
+
+
+@pytest.mark.parametrize("rank", [pytest.param(0, marks=pytest.mark.full), 1])
+def test_a_worker_that_dies_is_an_error(client, rank):
+    data, die = coarse(task("plain")), lambda: os.kill(os.getpid(), signal.SIGKILL)
+    client.wait_for_workers(WORKERS)
+    before = set(client.nthreads())
+    with pytest.raises(RuntimeError, match=r"worker tcp://127.0.0.1:\d+ has died") as error:
+        train(client, data, "huber", callbacks=on_rank(rank, die))
+    left = [worker for worker in before if worker + " " not in str(error.value)]
+    assert len(left) == WORKERS - 1 and set(left) <= set(client.nthreads())
+
+    X = da.from_array(data.X, 100).persist(workers=left)
+    found = train(client, dataclasses.replace(data, X=X), "huber")
+    assert_same(found, ONE.train(data, "huber", 4), data)
