@@ -9,6 +9,7 @@ BENCH_SECTION("classes-gpu", bench_every_class_count, "every class count on the 
 BENCH_SECTION("scaling-cpu", bench_scaling_on_cpu, "10 times the rows on all threads")
 BENCH_SECTION("scaling-gpu", bench_scaling_on_gpu, "10 times the rows on the device")
 BENCH_SECTION("shards", bench_shards, "four shards on one device")
+BENCH_SECTION("ranks", bench_ranks, "four MPI ranks of one thread on one host, 2^26 values")
 BENCH_SECTION("formulas-cpu1", bench_formulas_on_cpu, "formulas on one thread, 2^24 values")
 BENCH_SECTION("formulas-gpu", bench_formulas_on_gpu, "formulas on the device, 2^26 values")
 BENCH_SECTION("streaming", bench_streaming, "logistic from pinned memory under a 128 MiB limit")
