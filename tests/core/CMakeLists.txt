@@ -1,5 +1,6 @@
 # The suites share their kernels, which are what takes time to compile.
 add_library(core_common STATIC common.c)
+target_include_directories(core_common INTERFACE .)
 target_link_libraries(core_common PUBLIC test_support)
 rowkern_add_kernels(core_common kernels/elements.h kernels/rows.h kernels/indexed.h
                     kernels/bounds.h)

@@ -136,6 +136,32 @@ START_TEST(repeated_passes_move_only_what_does_not_fit)
 }
 END_TEST
 
+/* Staging shows as copies within the host. Each allocation fails in turn, that for it too. */
+START_TEST(pieces_go_directly_when_nothing_can_be_pinned)
+{
+    rk_context *context = limited(LIMIT, NULL);
+    matrix x = matrix_new(context, "x", RK_F32, rows_for(2, LIMIT, sizeof(float)), 1, BORROWED);
+    ASSERT_OK(run_scale(NULL, all_rows(&x), &x, &x));
+    const uint64_t staged = test_counters(context, NULL).local_bytes;
+    int direct = 0;
+    rk_counters moved = {.injected_faults = 1};
+    for (int step = 0; moved.injected_faults; step++) {
+        ASSERT_OK(rk_memory_trim(context, RK_HOST));
+        const rk_counters before = test_counters(context, NULL);
+        ASSERT_OK(
+            rk_context_inject(context, FAULT(.after = step, .operations = RK_FAULT_ALLOCATION)));
+        ASSERT_OK(run_axpy(NULL, all_rows(&x), &x, &x));
+        ASSERT_OK(rk_context_inject(context, NULL));
+        moved = test_counters(context, &before);
+        direct += moved.local_bytes < staged;
+        matrix_check(&x);
+    }
+    ck_assert_int_eq(direct, test_device_count());
+    matrix_free(&x);
+    close_within_limit(context);
+}
+END_TEST
+
 START_TEST(a_row_that_cannot_fit_is_out_of_memory)
 {
     rk_context *context = limited(LIMIT, NULL);
@@ -227,6 +253,7 @@ void add_tests(void)
     add_test(streamed_rows_have_the_same_bits);
     add_test(pieces_have_halos_and_name_the_lowest_bad_row);
     add_loop_test(repeated_passes_move_only_what_does_not_fit, test_device_count() > 1 ? 1 : 3);
+    add_test(pieces_go_directly_when_nothing_can_be_pinned);
     add_test(a_row_that_cannot_fit_is_out_of_memory);
     add_test(arguments_that_fill_the_device_make_room_for_a_table);
     add_test(arguments_that_fill_the_device_make_room_for_scratch);

@@ -1,4 +1,4 @@
-add_library(devices_support STATIC child.c)
+add_library(devices_support STATIC)
 target_link_libraries(devices_support PUBLIC test_support ${CMAKE_DL_LIBS})
 rowkern_add_kernels(devices_support kernels.h)
 
@@ -8,6 +8,10 @@ endif()
 rowkern_add_suite(cpu_threads SOURCES threads.c INTERNAL DEVICES host
                   LIBRARIES devices_support $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
 rowkern_add_suite(cpu_quota SOURCES quota.c INTERNAL DEVICES host)
+if(OpenMP_C_FOUND)
+  target_compile_definitions(test_cpu_quota PRIVATE WITH_OPENMP)
+  target_link_options(test_cpu_quota PRIVATE -Wl,--wrap=rk_quota_cpus,--wrap=omp_get_num_procs)
+endif()
 
 # It links neither rowkern nor OpenMP, so that it can choose the order of loading them.
 add_executable(devices_load load.c)

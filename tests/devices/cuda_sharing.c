@@ -139,8 +139,51 @@ START_TEST(a_launch_takes_its_turn_on_the_callers_stream)
 }
 END_TEST
 
+static void dawdle(void *unused)
+{
+    (void)unused;
+    usleep(50000);
+}
+
+/* The consumer reads on a stream that keeps order with no other. */
+START_TEST(a_shard_is_handed_over_with_the_callers_stream_finished)
+{
+    rk_context *context = test_context();
+    void *streams[RK_MAX_DEVICES];
+    for (int d = 0; d < test_device_count(); d++)
+        streams[d] = device_info(context, d).stream;
+    const rk_run_options options = {.size = sizeof options, .flags = RK_ASYNC, .streams = streams};
+    CUstream producer = NULL, consumer = NULL;
+    CU(cuCtxPushCurrent, device_info(context, 0).context);
+    CU(cuStreamCreate, &producer, CU_STREAM_NON_BLOCKING);
+    CU(cuStreamCreate, &consumer, CU_STREAM_NON_BLOCKING);
+    streams[0] = producer;
+
+    /* The first round allocates and loads code, which may wait for every stream. */
+    rk_vector *y = filled(context, ROWS, 1);
+    for (int round = 0; round < 2; round++) {
+        rk_shard shard = {.size = sizeof shard};
+        float first = 0;
+        CU(cuLaunchHostFunc, producer, dawdle, NULL);
+        ASSERT_OK(
+            RK_TRANSFORM_WITH(context, &options, axpy, rk_rows(0, ROWS), .a = 2, .x = y, .y = y));
+        ASSERT_OK(rk_vector_acquire(y, 0, RK_READ, &shard));
+        CU(cuMemcpyDtoHAsync, &first, (uintptr_t)shard.data, sizeof first, consumer);
+        CU(cuStreamSynchronize, consumer);
+        ck_assert_float_eq(first, round ? 9 : 3);
+        ASSERT_OK(rk_vector_release(y));
+    }
+    ASSERT_OK(rk_wait(context));
+    ASSERT_OK(rk_vector_free(y));
+    CU(cuStreamDestroy, producer);
+    CU(cuStreamDestroy, consumer);
+    pop_context();
+}
+END_TEST
+
 void add_tests(void)
 {
     add_test(a_foreign_context_stays_current_and_apart);
     add_loop_test(a_launch_takes_its_turn_on_the_callers_stream, 2);
+    add_test(a_shard_is_handed_over_with_the_callers_stream_finished);
 }

@@ -1,14 +1,10 @@
 /* Container quotas, read from made-up /proc and /sys trees. */
 #include "cpu/quota.h"
 
-#include <ftw.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
-#include "test.h"
+#include "files.h"
 
 #define OTHER "22 1 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw\n"
 #define V2 OTHER "30 22 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
@@ -58,43 +54,48 @@ static const struct tree {
      {{"sys/cpu/cpu.cfs_quota_us", "-1\n"}, {"sys/cpu/cpu.cfs_period_us", "100000\n"}}},
 };
 
-static void put(const char *root, const char *name, const char *text)
+#ifdef WITH_OPENMP
+/* The linker puts these between the library and the machine: 16 CPUs, and the made-up tree. */
+enum { CPUS = 16 };
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+int __real_rk_quota_cpus(const char *root);
+int __wrap_rk_quota_cpus(const char *root);
+int __wrap_omp_get_num_procs(void);
+
+int __wrap_rk_quota_cpus(const char *root)
 {
-    char path[PATH_MAX];
-    if (!text)
-        return;
-    snprintf(path, sizeof path, "%s/%s", root, name);
-    for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-    FILE *file = fopen(path, "w");
-    ASSERT(file && fputs(text, file) >= 0 && fclose(file) == 0, "cannot write %s", path);
+    return __real_rk_quota_cpus(*root ? root : test_folder());
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+int __wrap_omp_get_num_procs(void)
 {
-    (void)status, (void)type, (void)place;
-    return remove(path);
+    return CPUS;
 }
+/* NOLINTEND(bugprone-reserved-identifier) */
+#else
+enum { CPUS = 1 };
+#endif
 
-START_TEST(the_least_quota_counts)
+START_TEST(the_least_quota_limits_the_threads)
 {
     const struct tree *tree = &trees[_i];
-    char root[] = "quota-XXXXXX";
-    ASSERT(mkdtemp(root), "no temporary folder");
-    put(root, "proc/self/mountinfo", tree->mounts);
-    put(root, "proc/self/cgroup", tree->groups);
-    for (int i = 0; i < COUNT(tree->files); i++)
-        put(root, tree->files[i][0], tree->files[i][1]);
-    const int cpus = rk_quota_cpus(root);
-    nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    ck_assert_int_eq(cpus, tree->cpus);
+    if (tree->mounts) {
+        test_write("proc/self/mountinfo", tree->mounts);
+        test_write("proc/self/cgroup", tree->groups);
+    }
+    for (int i = 0; i < COUNT(tree->files) && tree->files[i][0]; i++)
+        test_write(tree->files[i][0], tree->files[i][1]);
+    ck_assert_int_eq(rk_quota_cpus(test_folder()), tree->cpus);
+
+    rk_context_info info = {.size = sizeof info};
+    unsetenv("OMP_NUM_THREADS");
+    ASSERT_OK(rk_context_get_info(test_context(), &info));
+    ck_assert_int_eq(info.threads, tree->cpus < CPUS ? tree->cpus : CPUS);
 }
 END_TEST
 
 void add_tests(void)
 {
-    add_loop_test(the_least_quota_counts, COUNT(trees));
+    add_loop_test(the_least_quota_limits_the_threads, COUNT(trees));
 }

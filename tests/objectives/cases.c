@@ -47,6 +47,52 @@ START_TEST(a_weight_of_zero_excuses_an_overflow)
 }
 END_TEST
 
+START_TEST(a_label_that_is_no_class_is_named)
+{
+    static const struct {
+        double label;
+        const char *value;
+    } cases[] = {{3, "got 3"}, {-1, "got -1"}, {1.5, "got 1.5"}, {-0.5, "got -0.5"}, {NAN, "nan"}};
+    problem p = problem_new("multi:softprob", "num_class=3", 5, 1);
+    for (int i = 0; i < COUNT(cases); i++) {
+        p.label[i] = cases[i].label;
+        vectors v = vectors_new(&p, (form){0});
+        const char row[] = {' ', (char)('0' + i), ':', '\0'};
+        ASSERT_FAILS(call_gradient(&v), RK_EDATA, "label", row, cases[i].value);
+        vectors_free(&v);
+        p.label[i] = 2;
+    }
+    problem_free(&p);
+}
+END_TEST
+
+START_TEST(one_row_over_four_shards_is_as_on_one)
+{
+    rk_context *four =
+        ASSERT_MADE(rk_context_new(test_on("cuda") ? "cuda:0,0,0,0" : "sim:4", NULL));
+    for (int index = 0; index < objective_count(); index++) {
+        const reference *ref = reference_at(index);
+        test_random random = {6};
+        problem p = draw(ref, ref->ordinary[0], 1, 2, &random, false);
+        p.weight[0] = 2;
+        results r[2] = {0};
+        for (int i = 0; i < COUNT(r); i++) {
+            vectors v = vectors_new(&p, (form){.context = i ? four : test_context()});
+            ASSERT_OK(call_gradient(&v));
+            ASSERT_OK(call_loss(&v, &r[i].loss));
+            fetch_gradient(&v, &r[i]);
+            vectors_free(&v);
+        }
+        same_gradient(&p, &r[0], &r[1]);
+        same_values(&p, "loss", &r[0].loss, &r[1].loss, 1);
+        results_free(&r[0]);
+        results_free(&r[1]);
+        problem_free(&p);
+    }
+    ASSERT_OK(rk_context_free(four));
+}
+END_TEST
+
 START_TEST(an_asynchronous_error_surfaces_at_the_wait)
 {
     const rk_run_options run = {.size = sizeof run, .flags = RK_ASYNC};
@@ -175,6 +221,9 @@ void add_tests(void)
 {
     add_test(softmax_is_right_far_from_zero);
     add_test(a_weight_of_zero_excuses_an_overflow);
+    add_test(a_label_that_is_no_class_is_named);
+    if (test_device_count() == 1)
+        add_test(one_row_over_four_shards_is_as_on_one);
     add_test(an_asynchronous_error_surfaces_at_the_wait);
     add_test(a_prediction_out_of_range_has_no_inverse);
     add_loop_test(any_number_of_classes_works, COUNT(class_counts));

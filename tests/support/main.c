@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "files.h"
+
 enum { EXIT_SKIPPED = 77, TEST_SECONDS = 300 };
 
 static test_target target;
@@ -66,6 +68,17 @@ rk_memory_usage test_usage(rk_context *context, int device)
     return usage;
 }
 
+const char *test_required(const rk_objective_info *info)
+{
+    static char text[256];
+    text[0] = '\0';
+    for (const rk_parameter_info *const *p = info->parameters; *p; p++)
+        if (!(*p)->fallback)
+            snprintf(text + strlen(text), sizeof text - strlen(text), "%s=%s ", (*p)->name,
+                     (*p)->type == RK_PARAMETER_INTEGER ? "3" : "0.3");
+    return text;
+}
+
 /* Without fork, what a failed test left in the context would fail the next test too. */
 static bool tidy = true;
 
@@ -90,6 +103,7 @@ static void tear_down(void)
         ASSERT_OK(rk_context_free(shared));
         shared = NULL;
     }
+    test_remove_folder();
     tidy = true;
 }
 

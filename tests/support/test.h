@@ -24,6 +24,15 @@
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof(array)[0]))
 
+/* Whether AddressSanitizer is built in. */
+#ifdef __has_feature
+#define TEST_SANITIZED __has_feature(address_sanitizer)
+#elif defined __SANITIZE_ADDRESS__
+#define TEST_SANITIZED 1
+#else
+#define TEST_SANITIZED 0
+#endif
+
 /* Defined by the suite. It must not open a context. A run that adds nothing shows as skipped. */
 void add_tests(void);
 
@@ -50,6 +59,10 @@ rk_context *test_context_new(const rk_context_options *options);
 /* How the context's counters have grown since `before`; NULL gives their totals. */
 rk_counters test_counters(rk_context *context, const rk_counters *before);
 rk_memory_usage test_usage(rk_context *context, int device);
+
+/* Text that sets the parameters that an objective requires: 3 for a count, and 0.3 for a real. It
+ * lasts until the next call. */
+const char *test_required(const rk_objective_info *info);
 
 /* Runs a program with ROWKERN_DEVICES set to them. It must succeed. Returns what it printed, which
  * lasts until the next call. */

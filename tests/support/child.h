@@ -1,4 +1,4 @@
-/* What the suites of this folder share. */
+/* Tests that need a process of their own. */
 #ifndef RK_TEST_CHILD_H
 #define RK_TEST_CHILD_H
 
