@@ -82,10 +82,15 @@
  * condition. The call then fails with "name: row 7: rule, got value", for the lowest such row; of
  * the rules that one value breaks, the first in the text is named. In a row kernel it stands inside
  * a step.
+ *
+ * if (RK_SHORTCUT(condition)) offers a quicker way for the values that meet the condition, where
+ * RK_REQUIRE may stand. The CPU takes it for exactly those values, and is slow for the others; the
+ * GPU never takes it. It may also run on other values, whose results are dropped.
  */
 
 #if defined(RK_BUILD_CUDA)
 #include "backend/cuda.cuh"
+#define RK_SHORTCUT(condition) ((void)(condition), false)
 #else
 #include "backend/cpu.h"
 #endif

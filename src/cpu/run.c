@@ -11,7 +11,7 @@
 #include "threads.h"
 
 /* A workspace up to this size lies on the thread's stack. */
-enum { STACK_BYTES = 40 << 10 };
+enum { STACK_BYTES = 48 << 10 };
 
 typedef struct run {
     const rk_kernel *kernel;

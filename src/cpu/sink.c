@@ -54,8 +54,29 @@ static void write_held(rk_sink *sink)
     sink->held = 0;
 }
 
+static void write_backlogs(rk_sink *sink)
+{
+    for (rk_backlog *b = sink->backlogs; b < sink->backlogs + sink->outputs; b++) {
+        if (b->stored < b->bytes)
+            sink->stream(b->to + b->stored, b->from + b->stored, (b->bytes - b->stored) / RK_LINE);
+        b->bytes = b->stored = 0;
+    }
+}
+
+static void put_off(rk_sink *sink, char *to, const char *from, size_t lines)
+{
+    const size_t first = (sink->outputs == 2 ? lines / 2 : lines) * RK_LINE;
+    sink->backlogs[0] = (rk_backlog){from, to, first, 0};
+    if (sink->outputs == 2)
+        sink->backlogs[1] = (rk_backlog){from + first, to + first, lines * RK_LINE - first, 0};
+    char *const full = sink->buffer;
+    sink->buffer = sink->other;
+    sink->other = full;
+}
+
 void rk_sink_write(rk_sink *sink, char *to, size_t bytes)
 {
+    write_backlogs(sink);
     if (sink->held && sink->next + sink->held != to)
         write_held(sink);
     const char *from = sink->buffer - sink->held;
@@ -71,15 +92,16 @@ void rk_sink_write(rk_sink *sink, char *to, size_t bytes)
     if (head)
         memcpy(to, from, head);
     const size_t lines = (bytes - head) / RK_LINE;
-    sink->stream(to + head, from + head, lines);
+    put_off(sink, to + head, from + head, lines);
     sink->next = to + head + lines * RK_LINE;
     sink->held = (bytes - head) % RK_LINE;
     if (sink->held)
-        memmove(sink->buffer - RK_LINE, from + bytes - RK_LINE, RK_LINE);
+        memcpy(sink->buffer - RK_LINE, from + bytes - RK_LINE, RK_LINE);
 }
 
 void rk_sink_finish(rk_sink *sink)
 {
+    write_backlogs(sink);
     write_held(sink);
     if (sink->stream)
         fence();

@@ -89,8 +89,9 @@ void rk_stage_open(rk_stage *s, int level)
     const rk_tiling *t = s->tiling;
     s->tile = (rk_tile){
         .views = s->views, .width = (int32_t)t->width, .along = t->layout == RK_LAYOUT_ALONG};
-    s->tile.streamed = &s->streamed;
+    s->tile.backlogs = s->backlogs;
     s->level = level;
+    s->shuffler = rk_shuffler_for(level);
     s->row = s->col = 0;
     s->rows = t->tile_rows;
     s->cols = t->tile_cols;
@@ -98,9 +99,13 @@ void rk_stage_open(rk_stage *s, int level)
         const rk_operand *o = &t->operands[a];
         s->tile.ahead[a] = s->tile.in[a] = buffer(s, o->in_at);
         s->tile.out[a] = buffer(s, o->out_at);
-        s->sinks[a] = (rk_sink){
-            .stream = t->large && o->out != RK_ROUTE_NONE ? rk_line_writer_for(level) : NULL,
-            .buffer = buffer(s, o->out == RK_ROUTE_PAIRED ? o->pairs_at : o->rows_at)};
+        const int outputs = o->out == RK_ROUTE_PAIRED ? 2 : o->out == RK_ROUTE_PACKED;
+        s->backlogs[a] = (rk_backlog){0};
+        s->sinks[a] = (rk_sink){.stream = t->large && outputs ? rk_line_writer_for(level) : NULL,
+                                .buffer = buffer(s, o->sink_at[0]),
+                                .other = buffer(s, o->sink_at[1]),
+                                .backlogs = &s->backlogs[a],
+                                .outputs = outputs};
         if (o->in == RK_ROUTE_CONSTANT)
             gather(s, a);
     }
@@ -111,23 +116,17 @@ static int32_t groups(const rk_stage *s)
     return (int32_t)((s->rows + RK_LANES - 1) / RK_LANES);
 }
 
-/* The hardware's prefetcher stops at page boundaries, and idles while a tile is being computed. */
+/* The hardware's prefetcher stops at page boundaries, and idles while a tile is being computed. The
+ * kernel fetches its cells; a row kernel needs a whole tile of them at once. */
 static void prefetch(rk_stage *s, int a)
 {
     const rk_operand *o = &s->tiling->operands[a];
     const size_t bytes = (size_t)(o->per_row ? s->rows : s->rows * s->cols) * o->size;
-    const char *ahead = packed_start(s, a, 1) + PREFETCH_DISTANCE;
+    const bool rows = s->tiling->layout != RK_LAYOUT_ELEMENT;
+    const char *ahead = packed_start(s, a, 1) + (rows ? bytes : 0) + PREFETCH_DISTANCE;
     s->tile.ahead[a] = ahead;
-    for (size_t at = 0;
-         s->tiling->layout != RK_LAYOUT_ELEMENT && at < bytes && at < PREFETCH_DISTANCE;
-         at += RK_LINE)
+    for (size_t at = 0; o->per_row && at < bytes; at += RK_LINE)
         __builtin_prefetch(ahead + at, 0, 2);
-}
-
-static void offer_stream(rk_stage *s, int a)
-{
-    char *to = packed_start(s, a, 1);
-    s->tile.stream[a] = s->tile.count % RK_CHUNK == 0 && (uintptr_t)to % 16 == 0 ? to : NULL;
 }
 
 void rk_stage_in(rk_stage *s)
@@ -136,7 +135,6 @@ void rk_stage_in(rk_stage *s)
     s->tile.count = t->layout == RK_LAYOUT_ACROSS    ? groups(s)
                     : t->layout == RK_LAYOUT_ELEMENT ? (int32_t)(s->rows * s->cols)
                                                      : (int32_t)s->rows;
-    s->streamed = false;
     /* Row kernels and transposition read a little past the tile, which needs rows to be there. */
     const bool inner =
         t->layout == RK_LAYOUT_ELEMENT || (s->end - s->row - s->rows) * t->width >= RK_LANES;
@@ -144,8 +142,8 @@ void rk_stage_in(rk_stage *s)
         const rk_operand *o = &t->operands[a];
         if (o->out == RK_ROUTE_DIRECT)
             s->tile.out[a] = packed_start(s, a, 1);
-        else if (o->out == RK_ROUTE_PACKED && t->layout == RK_LAYOUT_ELEMENT && s->sinks[a].stream)
-            offer_stream(s, a);
+        else if (o->out == RK_ROUTE_PACKED && o->rows_at == o->out_at)
+            s->tile.out[a] = s->sinks[a].buffer;
         if (o->in == RK_ROUTE_NONE || o->in == RK_ROUTE_CONSTANT)
             continue;
         if (t->large && s->views[a].packed)
@@ -154,19 +152,21 @@ void rk_stage_in(rk_stage *s)
         if (o->in == RK_ROUTE_DIRECT && inner)
             s->tile.in[a] = packed_start(s, a, 1);
         else if (o->in == RK_ROUTE_PACKED && inner)
-            rk_rows_to_lanes(buffer(s, o->in_at), packed_start(s, a, 1), groups(s), (int)t->width);
+            s->shuffler->rows_to_lanes(buffer(s, o->in_at), packed_start(s, a, 1), groups(s),
+                                       (int)t->width);
         else
             gather(s, a);
     }
 }
 
-/* The output as dense rows. */
-static char *as_rows(const rk_stage *s, int a)
+/* The output as dense rows: where it lies, or transposed into `room`. */
+static char *as_rows(const rk_stage *s, int a, char *room)
 {
     const rk_operand *o = &s->tiling->operands[a];
-    if (o->rows_at != o->out_at)
-        rk_lanes_to_rows(buffer(s, o->rows_at), buffer(s, o->out_at), groups(s), (int)s->cols);
-    return buffer(s, o->rows_at);
+    if (o->rows_at == o->out_at)
+        return s->tile.out[a];
+    s->shuffler->lanes_to_rows(room, s->tile.out[a], groups(s), (int)s->cols);
+    return room;
 }
 
 void rk_stage_out(rk_stage *s)
@@ -175,13 +175,12 @@ void rk_stage_out(rk_stage *s)
     for (int a = 0; a < s->kernel->arg_count; a++) {
         const rk_operand *o = &s->tiling->operands[a];
         const int64_t values = o->per_row ? s->rows : s->rows * s->cols;
-        if (s->streamed && s->tile.stream[a])
-            continue;
         if (o->out == RK_ROUTE_PACKED) {
-            as_rows(s, a);
+            as_rows(s, a, s->sinks[a].buffer);
             rk_sink_write(&s->sinks[a], packed_start(s, a, 1), (size_t)values * o->size);
         } else if (o->out == RK_ROUTE_PAIRED) {
-            rk_interleave(s->sinks[a].buffer, as_rows(s, a), as_rows(s, a + 1), values, o->size);
+            s->shuffler->interleave(s->sinks[a].buffer, as_rows(s, a, buffer(s, o[0].rows_at)),
+                                    as_rows(s, a + 1, buffer(s, o[1].rows_at)), values, o->size);
             rk_sink_write(&s->sinks[a], packed_start(s, a, 2), (size_t)values * 2 * o->size);
         } else if (o->out == RK_ROUTE_GENERAL) {
             scatter(s, a);

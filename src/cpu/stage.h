@@ -2,6 +2,7 @@
 #ifndef RK_CPU_STAGE_H
 #define RK_CPU_STAGE_H
 
+#include "shuffle.h"
 #include "tiling.h"
 
 typedef struct rk_stage {
@@ -15,9 +16,10 @@ typedef struct rk_stage {
     /* The current tile, and the kernel's view of it. */
     int64_t row, rows, col, cols;
     rk_tile tile;
-    bool streamed;
+    rk_backlog backlogs[RK_MAX_ARGS];
 
     int level;
+    const rk_shuffler *shuffler;
     rk_sink sinks[RK_MAX_ARGS];
 } rk_stage;
 

@@ -3,14 +3,14 @@
 #include "core/type.h"
 
 enum {
-    /* Small tiles keep loads, arithmetic and stores close enough together to overlap. Where an
-     * element kernel sees to that itself, a tile only has to stay in the first-level cache. */
+    /* A tile and its buffers stay in the first-level cache. Where values are moved one by one, a
+     * smaller one keeps loads, arithmetic and stores close enough together to overlap. */
     ELEMENT_TILE = 256,
-    PLAIN_TILE_BYTES = 20 << 10,
-    ROW_TILE = 512,
+    PLAIN_TILE_BYTES = 24 << 10,
+    ROW_TILE = 1024,
     INDEXED_TILE = 256,
     /* From this width on, SIMD along the row beats transposing. */
-    ALONG_WIDTH = 40,
+    ALONG_WIDTH = 64,
     /* A thread is worth waking for this much. An indexed kernel may do a lot for each row. */
     VALUES_PER_THREAD = 1 << 13,
     INDEXED_ROWS_PER_THREAD = 128,
@@ -39,9 +39,9 @@ static int64_t plain_tile(const rk_kernel *kernel, const rk_launch *launch)
     int64_t bytes = 4;
     for (int a = 0; a < kernel->arg_count; a++) {
         const rk_arg *arg = &kernel->args[a];
-        if (launch->views[a].paired || launch->views[a].shared || !launch->piece.aligned)
-            return ELEMENT_TILE;
-        bytes += arg->role == RK_ROLE_PARAM ? 0 : (int64_t)rk_type_size(arg->type);
+        const int buffers = RK_READS(arg->role) + (arg->role >= RK_ROLE_OUT) +
+                            RK_WRITES(arg->role) + 2 * launch->views[a].paired;
+        bytes += buffers * (int64_t)rk_type_size(arg->type);
     }
     return at_least_one(PLAIN_TILE_BYTES / bytes / ELEMENT_TILE) * ELEMENT_TILE;
 }
@@ -135,8 +135,11 @@ static void plan_operand(rk_tiling *t, rk_operand *o, const rk_arg *arg, const r
     o->rows_at = o->out_at = reserve(t, bytes);
     if (t->layout == RK_LAYOUT_ACROSS && !o->per_row)
         o->rows_at = reserve(t, bytes);
-    if (o->out == RK_ROUTE_PAIRED)
-        o->pairs_at = reserve(t, 2 * bytes);
+    if (o->out != RK_ROUTE_PACKED && o->out != RK_ROUTE_PAIRED)
+        return;
+    const bool paired = o->out == RK_ROUTE_PAIRED;
+    o->sink_at[0] = paired ? reserve(t, 2 * bytes) : o->rows_at;
+    o->sink_at[1] = t->large ? reserve(t, paired ? 2 * bytes : bytes) : o->sink_at[0];
 }
 
 void rk_tiling_plan(rk_tiling *t, const rk_kernel *kernel, const rk_launch *launch, int threads)

@@ -20,8 +20,9 @@ typedef struct rk_operand {
     size_t size;  /* of a value */
     bool per_row; /* a row kernel's argument that has no cells */
     /* Where its buffers lie in a thread's workspace: the tile that is read, the tile that is
-     * written, that tile as dense rows, and those paired with the next argument's. */
-    size_t in_at, out_at, rows_at, pairs_at;
+     * written, that tile as dense rows, and a sink's two, which take the place of
+     * the last of these unless they hold pairs. */
+    size_t in_at, out_at, rows_at, sink_at[2];
 } rk_operand;
 
 typedef enum rk_layout {

@@ -77,11 +77,14 @@ START_TEST(all_five_types)
     /* Each needs all the bytes of its type. */
     static const double added[] = {150, 0x1p40 + 0.25, -0.5, -0x1p50, -70000};
     static const char *const labels[] = {"u8", "f64", "f32", "i64", "i32"};
-    const rk_range range = {_i % 3, 1111, 1};
+    /* The last round is too large for the cache. */
+    const int64_t rows = _i < STORAGES ? 1111 : 260001;
+    const storage where = _i < STORAGES ? _i : BORROWED_OFFSET;
+    const rk_range range = {_i % 3, rows, 1};
     matrix in[5], out[5];
     for (int t = 0; t < 5; t++) {
-        in[t] = matrix_new(test_context(), labels[t], types[t], 1111, 2, _i);
-        out[t] = matrix_new(test_context(), "out", types[t], 1111, 2, _i);
+        in[t] = matrix_new(test_context(), labels[t], types[t], rows, 2, where);
+        out[t] = matrix_new(test_context(), "out", types[t], rows, 2, where);
         FOR_CELLS (range, in[t])
             CELL(out[t]) = CELL(in[t]) + added[t];
     }
@@ -166,6 +169,26 @@ START_TEST(outputs_larger_than_the_cache)
 }
 END_TEST
 
+/* One value in a hundred is 99. The longest output leaves past the cache. */
+START_TEST(the_cpu_takes_a_shortcut_for_exactly_the_values_that_it_suits)
+{
+    static const int64_t lengths[] = {31, 127, 1000, 20011, 6400001};
+    matrix x = floats("x", lengths[_i], 1, BORROWED_OFFSET);
+    matrix_set(&x, x.rows - 2, 0, 99);
+    double total = 0, expected = 0;
+    FOR_ROWS (all_rows(&x))
+        expected += ROW(x) = ROW(x) < 99 && !test_on("cuda") ? ROW(x) + 1 : -ROW(x);
+    ASSERT_OK(RK_TRANSFORM(test_context(), two_ways, all_rows(&x), .x = x.vector, .total = &total));
+    ASSERT(total == expected, "the total is %g, not %g", total, expected);
+    matrix_check(&x);
+    matrix_set(&x, 29, 0, 1000);
+    ASSERT_FAILS(
+        RK_TRANSFORM(test_context(), two_ways, all_rows(&x), .x = x.vector, .total = &total),
+        RK_EDATA, "row 29: x must be small");
+    matrix_free(&x);
+}
+END_TEST
+
 START_TEST(a_launch_can_be_kept_on_the_host)
 {
     matrix x = floats("x", 100, 2, RESIDENT), y = floats("y", 100, 2, OWNED);
@@ -184,9 +207,11 @@ void add_tests(void)
     add_loop_test(rows_outside_the_range_are_kept, STORAGES);
     add_loop_test(one_vector_is_input_and_output, STORAGES);
     add_loop_test(one_memory_is_wrapped_as_input_and_as_output, 2);
-    add_loop_test(all_five_types, STORAGES);
+    add_loop_test(all_five_types, STORAGES + test_on("cpu"));
     add_loop_test(optional_broadcast_converted_and_paired_arguments, STORAGES);
     add_loop_test(every_form_of_dense_arguments, 2);
+    add_loop_test(the_cpu_takes_a_shortcut_for_exactly_the_values_that_it_suits,
+                  test_on("cpu") ? 5 : 4);
     add_test(a_launch_can_be_kept_on_the_host);
     if (test_on("cpu"))
         add_loop_test(outputs_larger_than_the_cache, 2);

@@ -3,7 +3,7 @@
 
 #define AROUND(entry, threads, lanes, cells, rows, least) \
     (lanes) * (cells)-1, (lanes) * (cells), (lanes) * (cells) + 1,
-static const int64_t widths[] = {RK_CUDA_ROW_SCHEDULES(AROUND) 39, 40, 41, 100, 1000, 100000};
+static const int64_t widths[] = {RK_CUDA_ROW_SCHEDULES(AROUND) 100, 1000, 100000};
 
 enum {
     WEIGHT = 1,
@@ -128,8 +128,8 @@ END_TEST
 /* The CPU writes such outputs past its cache, in whole lines. */
 START_TEST(outputs_larger_than_the_cache)
 {
-    const int64_t width = _i ? 101 : 7, rows = 2200000 / width;
-    check_summarise(_i ? PAIRED : 0, floats("x", rows, width, BORROWED_OFFSET),
+    const int64_t width = _i & 1 ? 101 : 7, rows = 2200000 / width;
+    check_summarise(_i & 2 ? PAIRED : 0, floats("x", rows, width, BORROWED_OFFSET),
                     rk_rows(1, rows - 1));
 }
 END_TEST
@@ -206,6 +206,23 @@ START_TEST(a_row_has_the_same_bits_wherever_it_lies)
 }
 END_TEST
 
+START_TEST(a_shortcut_is_chosen_for_each_cell)
+{
+    const int64_t width = _i ? 70 : 3;
+    matrix x = floats("x", 501, width, OWNED), y = floats("y", 501, width, OWNED);
+    matrix least = floats("least", 501, 1, OWNED);
+    FOR_CELLS (all_rows(&x), x) {
+        CELL(y) = CELL(x) < 99 && !test_on("cuda") ? CELL(x) + 1 : -CELL(x);
+        ROW(least) = column == 0 || CELL(y) < ROW(least) ? CELL(y) : ROW(least);
+    }
+    ASSERT_OK(RK_TRANSFORM(test_context(), two_ways_in_a_row, all_rows(&x), .x = x.vector,
+                           .y = y.vector, .least = least.vector));
+    matrix_check_and_free(&x);
+    matrix_check_and_free(&y);
+    matrix_check_and_free(&least);
+}
+END_TEST
+
 void add_tests(void)
 {
     add_loop_test(dense_rows_of_every_width, COUNT(widths));
@@ -213,7 +230,8 @@ void add_tests(void)
     add_loop_test(other_forms_of_every_width, COUNT(widths));
     add_loop_test(few_rows_and_many, 2);
     if (test_on("cpu"))
-        add_loop_test(outputs_larger_than_the_cache, 2);
+        add_loop_test(outputs_larger_than_the_cache, 4);
+    add_loop_test(a_shortcut_is_chosen_for_each_cell, 2);
     add_loop_test(extremes_pass_over_nan, COUNT(widths) - 1);
     add_loop_test(integers_doubles_and_updates, COUNT(widths));
     add_loop_test(a_row_has_the_same_bits_wherever_it_lies, COUNT(widths));

@@ -84,7 +84,15 @@ typedef struct rk_piece {
 
 /* ---- CPU: the library cuts a piece into tiles, and the kernel's code computes one tile ---- */
 
-enum { RK_LANES = 16, RK_CHUNK = 2 * RK_LANES };
+enum { RK_LANES = 16, RK_CHUNK = 2 * RK_LANES, RK_LINE = 64 };
+
+/* Whole cache lines of an earlier tile's results, which are still to be stored past the cache. `to`
+ * is aligned to a line. A kernel may store the first few, and then says how many bytes that was. */
+typedef struct rk_backlog {
+    const char *from;
+    char *to;
+    size_t bytes, stored;
+} rk_backlog;
 
 /* Element kernels: `count` values, side by side in each array.
  * Row kernels: `count` groups. A group is RK_LANES rows, with cell (row, column) at
@@ -98,12 +106,10 @@ typedef struct rk_tile {
     int64_t first_row, step;
     int32_t count, width, along;
 
-    /* Offers to an element kernel, which it may ignore. `ahead` is memory to prefetch as it reads
-     * `in`. `stream`, unless NULL, is where `out` belongs, aligned to 16 bytes and a whole number
-     * of chunks long; a kernel that writes every such output there sets `*streamed`. */
+    /* Offers, which a kernel may ignore: for each input, memory to prefetch as it reads `in`, and
+     * for each output, a backlog to store as it writes `out`. */
     const void *ahead[RK_MAX_ARGS];
-    void *stream[RK_MAX_ARGS];
-    bool *streamed;
+    rk_backlog *backlogs;
 } rk_tile;
 
 /* A broken RK_REQUIRE. `rule` is NULL while there is none. */

@@ -2,17 +2,21 @@
  *
  * A kernel becomes one function for each CPU level, which computes a tile of plain arrays. The
  * library does the rest: threads, transposition, conversion, streaming stores and folds. A tile is
- * first run with its rules reduced to one vectorisable flag, and only if that is raised, again in a
- * form that finds out which rule it was. */
+ * first run with every shortcut taken and its rules reduced to vectorisable flags. Only where one
+ * is lowered does a second pass choose each value's way, and find out which rule was broken, if
+ * any.
+ */
 #ifndef ROWKERN_BACKEND_CPU_H
 #define ROWKERN_BACKEND_CPU_H
 
 #include "../transform.h"
+#include "cpu_memory.h"
 #include "cpu_rows.h"
 #include "each.h"
 #include "signature.h"
 
-/* ---- Rules ---- */
+/* ---- Rules. A lane's flag is all ones, as a SIMD comparison gives, until it is lowered to 0. ----
+ */
 
 static __attribute__((noinline, cold, unused)) void
 rk_note_breach(rk_breach *first, int32_t index, int32_t site, double value, const char *rule)
@@ -29,16 +33,24 @@ RK_INLINE bool rk_check(int32_t *flag, rk_breach *first, int32_t index, bool liv
                         int32_t site, double value, const char *rule)
 {
     if (!first)
-        *flag |= live & !holds;
+        *flag &= -(!live | holds);
     else if (live && !holds)
         rk_note_breach(first, index, site, value, rule);
     return holds;
+}
+
+RK_INLINE bool rk_shortcut(int32_t *flag, const rk_breach *first, bool live, bool applies)
+{
+    if (!first)
+        *flag &= -(!live | applies);
+    return !first || applies;
 }
 
 /* Element and indexed kernels get rk_lane and rk_live as parameters, row kernels from each step. */
 #define RK_REQUIRE(condition, value, rule)                                                     \
     rk_check(&rk_flags[rk_lane], rk_first, rk_index + rk_lane * !rk_along, rk_live, condition, \
              __LINE__, (double)(value), "" rule)
+#define RK_SHORTCUT(condition) rk_shortcut(&rk_flags[rk_lane], rk_first, rk_live, condition)
 
 #define RK_RULE_FORMALS                                                     \
     int32_t *const rk_flags RK_UNUSED, rk_breach *const rk_first RK_UNUSED, \
@@ -48,9 +60,9 @@ RK_INLINE bool rk_check(int32_t *flag, rk_breach *first, int32_t index, bool liv
 
 #define RK_ELEMENT_BODY(k, ...) \
     RK_INLINE void rk_body_##k(RK_ONE_LANE_FORMALS RK_EACH(RK_ELEMENT_FORMAL, k, __VA_ARGS__))
-#define RK_ROW_BODY(k, ...)                                \
-    RK_INLINE void rk_body_##k(                            \
-        RK_RULE_FORMALS, const int32_t rk_width RK_UNUSED, \
+#define RK_ROW_BODY(k, ...)                                                                      \
+    RK_INLINE void rk_body_##k(                                                                  \
+        RK_RULE_FORMALS, rk_traffic *const rk_turns RK_UNUSED, const int32_t rk_width RK_UNUSED, \
         const int32_t rk_steps RK_UNUSED RK_EACH(RK_ROW_FORMAL, k, __VA_ARGS__))
 #define RK_INDEXED_BODY(k, ...)                                                             \
     RK_INLINE void rk_body_##k(RK_ONE_LANE_FORMALS, const int64_t rk_row RK_UNUSED RK_EACH( \
@@ -62,14 +74,15 @@ RK_INLINE bool rk_check(int32_t *flag, rk_breach *first, int32_t index, bool liv
 #define RK_FRAME_FIELD(k, n, role, type, name, ...) \
     struct {                                        \
         const type *in;                             \
-        type *out, *stream;                         \
+        type *out;                                  \
+        rk_backlog backlog;                         \
         const char *ahead;                          \
         type value;                                 \
     } name;
 #define RK_FRAME_FILL(k, n, role, type, name, ...)      \
     rk_frame.name.in = (const type *)rk_t->in[n];       \
     rk_frame.name.out = (type *)rk_t->out[n];           \
-    rk_frame.name.stream = (type *)rk_t->stream[n];     \
+    rk_frame.name.backlog = rk_t->backlogs[n];          \
     rk_frame.name.ahead = (const char *)rk_t->ahead[n]; \
     __builtin_memcpy(&rk_frame.name.value, &rk_t->views[n].value, sizeof(type));
 #define RK_FRAME(k, ...)   \
@@ -78,15 +91,15 @@ RK_INLINE bool rk_check(int32_t *flag, rk_breach *first, int32_t index, bool liv
 
 /* ---- Element kernels ---- */
 
-/* GCC's step fills one vector of the loop's narrowest type, so narrow flags make it work on several
- * vectors of floats side by side. Each kernel's type depends on whether RK_INTERLEAVE is defined,
- * as nothing, where the kernel stands. */
-#define RK_FLAG RK_JOIN(rk_flag_with_, RK_INTERLEAVE)
-typedef int32_t rk_flag_with_RK_INTERLEAVE; /* not defined, so not replaced */
+/* GCC's step fills one vector of the loop's narrowest type, so a store of narrow zeros makes it
+ * work on several vectors of floats side by side. Each kernel's type depends on whether
+ * RK_INTERLEAVE is defined, as nothing, where the kernel stands. */
+#define RK_PACE RK_JOIN(rk_pace_with_, RK_INTERLEAVE)
+typedef int32_t rk_pace_with_RK_INTERLEAVE; /* not defined, so not replaced */
 #ifdef __AVX512F__
-typedef int16_t rk_flag_with_;
+typedef int16_t rk_pace_with_;
 #else
-typedef uint8_t rk_flag_with_;
+typedef uint8_t rk_pace_with_;
 #endif
 
 /* Clang would unroll a short kernel's chunk first, and then find no loop to vectorise. */
@@ -96,10 +109,12 @@ typedef uint8_t rk_flag_with_;
 #define RK_CHUNK_LOOP RK_OMP()
 #endif
 
-#define RK_ELEMENT_LOOP(k)                          \
-    RK_CHUNK_LOOP                                   \
-    for (int32_t rk_i = 0; rk_i < RK_CHUNK; rk_i++) \
-        rk_flags[rk_i] |= rk_step_##k(&rk_frame, rk_at + rk_i, NULL);
+#define RK_ELEMENT_LOOP(k)                                            \
+    RK_CHUNK_LOOP                                                     \
+    for (int32_t rk_i = 0; rk_i < RK_CHUNK; rk_i++) {                 \
+        rk_flags[rk_i] &= rk_step_##k(&rk_frame, rk_at + rk_i, NULL); \
+        rk_zeros[rk_i] = 0;                                           \
+    }
 
 /* A formula's kernel may name a parameter that rk_math_square_orf looks at. In a loop of
  * its own for each outcome, the compiler drops the other's work. */
@@ -128,72 +143,78 @@ typedef uint8_t rk_flag_with_;
     if (RK_ROLE_##role >= RK_ROLE_OUT)                \
         rk_f->name.out[rk_i] = name;
 
-/* A core has room for few requests to memory, so a burst of them stalls the arithmetic. Spread
- * between the chunks of a tile, the two overlap. */
-#define RK_ELEMENT_PREFETCH(k, n, role, type, name, ...) \
-    if (RK_READS(RK_ROLE_##role))                        \
-        rk_prefetch(rk_frame.name.ahead + rk_at * sizeof(type), RK_CHUNK * sizeof(type));
-#define RK_ELEMENT_STREAM(k, n, role, type, name, ...)     \
-    if (RK_WRITES(RK_ROLE_##role) && rk_frame.name.stream) \
-        rk_stream(rk_frame.name.stream + rk_at, rk_frame.name.out + rk_at, RK_CHUNK * sizeof(type));
+/* What a chunk stores of an output's backlog. */
+#define RK_CHUNK_BYTES(type) (sizeof(type) == 1 ? RK_LINE : RK_CHUNK * sizeof(type))
+#define RK_ELEMENT_TRAFFIC(k, n, role, type, name, ...)                                   \
+    if (RK_READS(RK_ROLE_##role))                                                         \
+        rk_prefetch(rk_frame.name.ahead + rk_at * sizeof(type), RK_CHUNK * sizeof(type)); \
+    if (RK_WRITES(RK_ROLE_##role))                                                        \
+        rk_store_backlog(&rk_frame.name.backlog, rk_chunk *RK_CHUNK_BYTES(type),          \
+                         RK_CHUNK_BYTES(type));
+#define RK_ELEMENT_SETTLE(k, n, role, type, name, ...)                         \
+    if (RK_WRITES(RK_ROLE_##role))                                             \
+        rk_settle_backlog(&rk_t->backlogs[n], rk_chunks *RK_CHUNK_BYTES(type), \
+                          RK_CHUNK_BYTES(type));
 
-RK_INLINE void rk_prefetch(const char *data, size_t bytes)
-{
-    for (size_t at = 0; at < bytes; at += 64)
-        __builtin_prefetch(data + at, 0, 2);
-}
-
-/* The builtins spare every kernel the parsing of <immintrin.h>. */
-RK_INLINE void rk_stream(void *to, const void *from, size_t bytes)
-{
-    typedef float quad __attribute__((vector_size(16), may_alias));
-    for (size_t at = 0; at < bytes / sizeof(quad); at++) {
-#if defined(__clang__)
-        __builtin_nontemporal_store(((const quad *)from)[at], (quad *)to + at);
-#elif defined(__x86_64__)
-        __builtin_ia32_movntps((float *)((quad *)to + at), ((const quad *)from)[at]);
-#else
-        ((quad *)to)[at] = ((const quad *)from)[at];
-#endif
+/* A last, short chunk overlaps the one before it, so no loop has a remainder. The second pass
+ * visits that chunk, a tile shorter than one, and of the others the lanes whose flag is lowered.
+ * GCC 13 runs part of a loop with a reduction clause in scalar code, hence a flag for each lane.
+ * The step is a function since GCC gives up on locals of a SIMD loop whose address is taken. */
+#define RK_ELEMENT_TILE(k, ...)                                                                \
+    RK_INLINE int32_t rk_step_##k(const rk_frame_##k *rk_f, int64_t rk_i, rk_breach *rk_first) \
+    {                                                                                          \
+        int32_t rk_flag = -1;                                                                  \
+        RK_EACH(RK_ELEMENT_LOAD, k, __VA_ARGS__)                                               \
+        rk_body_##k(&rk_flag, rk_first, (int32_t)rk_i, 0, 0,                                   \
+                    true RK_EACH(RK_ELEMENT_ACTUAL, k, __VA_ARGS__));                          \
+        RK_EACH(RK_ELEMENT_STORE, k, __VA_ARGS__)                                              \
+        return rk_flag;                                                                        \
+    }                                                                                          \
+    RK_SECOND_PASS(k, uint32_t rk_lanes)                                                       \
+    {                                                                                          \
+        RK_FRAME(k, __VA_ARGS__)                                                               \
+        const int32_t rk_count = rk_t->count;                                                  \
+        const int32_t rk_last = rk_count % RK_CHUNK ? rk_count - RK_CHUNK : rk_count;          \
+        rk_first->rule = NULL;                                                                 \
+        for (int32_t rk_i = 0; rk_i < rk_count; rk_i++)                                        \
+            if (rk_i >= rk_last || rk_lanes >> rk_i % RK_CHUNK & 1)                            \
+                rk_step_##k(&rk_frame, rk_i, rk_first);                                        \
+        return rk_first->rule != NULL;                                                         \
+    }                                                                                          \
+    RK_TILE_FUNCTION(k)                                                                        \
+    {                                                                                          \
+        RK_FRAME(k, __VA_ARGS__)                                                               \
+        if (rk_t->count < RK_CHUNK)                                                            \
+            return rk_second_##k(rk_t, rk_first, 0);                                           \
+        const size_t rk_last = (size_t)rk_t->count - RK_CHUNK;                                 \
+        const size_t rk_chunks = ((size_t)rk_t->count + RK_CHUNK - 1) / RK_CHUNK;              \
+        int32_t rk_flags[RK_CHUNK];                                                            \
+        RK_PACE rk_zeros[RK_CHUNK];                                                            \
+        RK_LANE_LOOP rk_flags[i] = rk_flags[i + RK_LANES] = -1;                                \
+        for (size_t rk_chunk = 0; rk_chunk < rk_chunks; rk_chunk++) {                          \
+            const int64_t rk_at =                                                              \
+                (int64_t)(rk_chunk * RK_CHUNK < rk_last ? rk_chunk * RK_CHUNK : rk_last);      \
+            RK_EACH(RK_ELEMENT_TRAFFIC, k, __VA_ARGS__)                                        \
+            RK_ELEMENT_CHUNK(k)                                                                \
+        }                                                                                      \
+        RK_EACH(RK_ELEMENT_SETTLE, k, __VA_ARGS__)                                             \
+        const uint32_t rk_lanes = rk_lowered(rk_flags) | rk_zeros[0];                          \
+        return rk_lanes && rk_second_##k(rk_t, rk_first, rk_lanes);                            \
     }
-}
 
-/* A last, short chunk overlaps the one before it, so no loop has a remainder. A tile shorter than a
- * chunk is left to the second pass, which computes the same. GCC 13 runs part of a loop with a
- * reduction clause in scalar code, hence a flag for each lane. The step is a function since GCC
- * gives up on locals of a SIMD loop whose address is taken. */
-#define RK_ELEMENT_PASS(k, ...)                                                                  \
-    RK_INLINE int32_t rk_step_##k(const rk_frame_##k *rk_f, int64_t rk_i, rk_breach *rk_first)   \
-    {                                                                                            \
-        int32_t rk_flag = 0;                                                                     \
-        RK_EACH(RK_ELEMENT_LOAD, k, __VA_ARGS__)                                                 \
-        rk_body_##k(&rk_flag, rk_first, (int32_t)rk_i, 0, 0,                                     \
-                    true RK_EACH(RK_ELEMENT_ACTUAL, k, __VA_ARGS__));                            \
-        RK_EACH(RK_ELEMENT_STORE, k, __VA_ARGS__)                                                \
-        return rk_flag;                                                                          \
-    }                                                                                            \
-    RK_INLINE bool rk_pass_##k(const rk_tile *rk_t, rk_breach *rk_first)                         \
-    {                                                                                            \
-        RK_FRAME(k, __VA_ARGS__)                                                                 \
-        const int32_t rk_count = rk_t->count;                                                    \
-        for (int32_t rk_i = 0; rk_first && rk_i < rk_count; rk_i++)                              \
-            rk_step_##k(&rk_frame, rk_i, rk_first);                                              \
-        if (rk_first || rk_count < RK_CHUNK)                                                     \
-            return true;                                                                         \
-        RK_FLAG rk_flags[RK_CHUNK], rk_flag = 0;                                                 \
-        RK_LANE_LOOP rk_flags[i] = rk_flags[i + RK_LANES] = 0;                                   \
-        for (int32_t rk_next = 0; rk_next < rk_count; rk_next += RK_CHUNK) {                     \
-            const int64_t rk_at = rk_next < rk_count - RK_CHUNK ? rk_next : rk_count - RK_CHUNK; \
-            RK_EACH(RK_ELEMENT_PREFETCH, k, __VA_ARGS__)                                         \
-            RK_ELEMENT_CHUNK(k)                                                                  \
-            RK_EACH(RK_ELEMENT_STREAM, k, __VA_ARGS__)                                           \
-        }                                                                                        \
-        if (rk_t->streamed)                                                                      \
-            *rk_t->streamed = true;                                                              \
-        for (int32_t rk_i = 0; rk_i < RK_CHUNK; rk_i++)                                          \
-            rk_flag |= rk_flags[rk_i];                                                           \
-        return rk_flag != 0;                                                                     \
-    }
+/* A bit for each flag that is 0. */
+RK_INLINE uint32_t rk_lowered(const int32_t flags[RK_CHUNK])
+{
+#define RK_FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
+    static const uint32_t bits[RK_CHUNK] = {RK_FOUR_BITS(0),  RK_FOUR_BITS(4),  RK_FOUR_BITS(8),
+                                            RK_FOUR_BITS(12), RK_FOUR_BITS(16), RK_FOUR_BITS(20),
+                                            RK_FOUR_BITS(24), RK_FOUR_BITS(28)};
+#undef RK_FOUR_BITS
+    uint32_t lowered = 0;
+    for (int lane = 0; lane < RK_CHUNK; lane++)
+        lowered |= ~(uint32_t)flags[lane] & bits[lane];
+    return lowered;
+}
 
 /* ---- Row kernels ---- */
 
@@ -215,7 +236,13 @@ RK_INLINE void rk_stream(void *to, const void *from, size_t bytes)
     if (RK_ROLE_##role >= RK_ROLE_OUT)                                  \
         rk_frame.name.out += extent == RK_PER_ROW ? RK_LANES : rk_cells;
 
-#define RK_ROW_PASS(k, ...)                                                                        \
+#define RK_ROW_TRAFFIC(k, n, role, type, name, extent, ...)                      \
+    if (RK_READS(RK_ROLE_##role) && extent == RK_PER_CELL && rk_input < 0)       \
+        rk_input = n;                                                            \
+    if (RK_WRITES(RK_ROLE_##role) && extent == RK_PER_CELL && rk_outputs[1] < 0) \
+        rk_outputs[rk_outputs[0] >= 0] = n;
+
+#define RK_ROW_TILE(k, ...)                                                                        \
     RK_INLINE bool rk_groups_##k(const rk_tile *rk_t, rk_breach *rk_first, const int32_t rk_along) \
     {                                                                                              \
         RK_FRAME(k, __VA_ARGS__)                                                                   \
@@ -223,22 +250,34 @@ RK_INLINE void rk_stream(void *to, const void *from, size_t bytes)
         const int32_t rk_rows_each = rk_along ? 1 : RK_LANES;                                      \
         const int32_t rk_steps = rk_along ? (rk_width + RK_LANES - 1) / RK_LANES : rk_width;       \
         const int32_t rk_cells RK_UNUSED = rk_width * rk_rows_each;                                \
-        int32_t rk_flags[RK_LANES] = {0}, rk_flag = 0;                                             \
+        int rk_input = -1, rk_outputs[2] = {-1, -1};                                               \
+        RK_EACH(RK_ROW_TRAFFIC, k, __VA_ARGS__)                                                    \
+        rk_traffic rk_turns = rk_open_traffic(rk_t, rk_input, rk_outputs);                         \
+        int32_t rk_flags[RK_LANES], rk_flag = -1;                                                  \
+        RK_LANE_LOOP rk_flags[i] = -1;                                                             \
         for (int32_t rk_group = 0; rk_group < rk_count; rk_group++) {                              \
             RK_EACH(RK_ROW_PREPARE, k, __VA_ARGS__)                                                \
-            rk_body_##k(rk_flags, rk_first, rk_group *rk_rows_each, rk_along, rk_width,            \
+            rk_body_##k(rk_flags, rk_first, rk_group *rk_rows_each, rk_along,                      \
+                        rk_first ? NULL : &rk_turns, rk_width,                                     \
                         rk_steps RK_EACH(RK_ROW_ACTUAL, k, __VA_ARGS__));                          \
             RK_EACH(RK_ROW_ADVANCE, k, __VA_ARGS__)                                                \
         }                                                                                          \
+        if (!rk_first)                                                                             \
+            rk_close_traffic(rk_t, &rk_turns, rk_outputs);                                         \
         for (int32_t rk_i = 0; rk_i < RK_LANES; rk_i++)                                            \
-            rk_flag |= rk_flags[rk_i];                                                             \
-        return rk_flag != 0;                                                                       \
+            rk_flag &= rk_flags[rk_i];                                                             \
+        return rk_flag == 0;                                                                       \
     }                                                                                              \
-    RK_INLINE bool rk_pass_##k(const rk_tile *rk_t, rk_breach *rk_first)                           \
+    RK_SECOND_PASS(k, bool rk_along)                                                               \
     {                                                                                              \
-        if (rk_first)                                                                              \
-            return rk_groups_##k(rk_t, rk_first, rk_t->along != 0);                                \
-        return rk_t->along ? rk_groups_##k(rk_t, NULL, 1) : rk_groups_##k(rk_t, NULL, 0);          \
+        rk_first->rule = NULL;                                                                     \
+        rk_groups_##k(rk_t, rk_first, rk_along);                                                   \
+        return rk_first->rule != NULL;                                                             \
+    }                                                                                              \
+    RK_TILE_FUNCTION(k)                                                                            \
+    {                                                                                              \
+        return (rk_t->along ? rk_groups_##k(rk_t, NULL, 1) : rk_groups_##k(rk_t, NULL, 0)) &&      \
+               rk_second_##k(rk_t, rk_first, rk_t->along != 0);                                    \
     }
 
 /* ---- Indexed kernels ---- */
@@ -298,22 +337,9 @@ RK_INLINE void rk_stream(void *to, const void *from, size_t bytes)
     RK_TILE_LINKAGE bool RK_TILE_NAME(k, level)(const rk_tile *rk_t, rk_breach *rk_first)
 #define RK_TILE_FUNCTION(k) RK_TILE_PROTOTYPE(k, RK_BUILD_LEVEL)
 
-#define RK_TWO_PASSES(k)                                                                     \
-    static __attribute__((noinline, cold, nonnull)) void rk_explain_##k(const rk_tile *rk_t, \
-                                                                        rk_breach *rk_first) \
-    {                                                                                        \
-        rk_first->rule = NULL;                                                               \
-        rk_pass_##k(rk_t, rk_first);                                                         \
-    }                                                                                        \
-    RK_TILE_FUNCTION(k)                                                                      \
-    {                                                                                        \
-        if (!rk_pass_##k(rk_t, NULL))                                                        \
-            return false;                                                                    \
-        rk_explain_##k(rk_t, rk_first);                                                      \
-        return rk_first->rule != NULL;                                                       \
-    }
-#define RK_ELEMENT_TILE(k, ...) RK_ELEMENT_PASS(k, __VA_ARGS__) RK_TWO_PASSES(k)
-#define RK_ROW_TILE(k, ...) RK_ROW_PASS(k, __VA_ARGS__) RK_TWO_PASSES(k)
+#define RK_SECOND_PASS(k, formal)                                       \
+    static __attribute__((noinline, cold, nonnull)) bool rk_second_##k( \
+        const rk_tile *rk_t, rk_breach *rk_first, formal)
 
 #ifdef RK_BUILD_LEVEL
 #define RK_COMPILE(shape, k, ...)               \

@@ -6,6 +6,7 @@
 #ifndef ROWKERN_BACKEND_CPU_ROWS_H
 #define ROWKERN_BACKEND_CPU_ROWS_H
 
+#include "cpu_memory.h"
 #include "each.h"
 
 /* Ordinary code only type-checks a kernel, and need not be compiled to know the pragma. */
@@ -21,13 +22,14 @@
 #define RK_ROWS                                                                                   \
     RK_LANE_LOOP for (int32_t rk_lane RK_UNUSED = i, rk_live RK_UNUSED = 1, rk_once = 1; rk_once; \
                       rk_once = 0)
-#define RK_CELLS_BETWEEN(from, to)                                                 \
-    for (int32_t rk_at = (from); rk_at < (to); rk_at++)                            \
+#define RK_STEP_CELLS(live)                                                        \
     RK_LANE_LOOP for (int32_t j RK_UNUSED = rk_at * RK_LANES + i,                  \
                       col RK_UNUSED = rk_along ? j : rk_at, rk_lane RK_UNUSED = i, \
-                      rk_live RK_UNUSED = !rk_along || j < rk_width, rk_once = 1;  \
+                      rk_live RK_UNUSED = (live), rk_once = 1;                     \
                       rk_once; rk_once = 0)
-#define RK_CELLS RK_CELLS_BETWEEN(0, rk_steps)
+#define RK_CELLS                                                               \
+    for (int32_t rk_at = 0; rk_at < rk_steps; rk_take_turn(rk_turns), rk_at++) \
+    RK_STEP_CELLS(!rk_along || j < rk_width)
 
 #define RK_ROW_VAR(type, name) type name[RK_LANES]
 
@@ -37,26 +39,37 @@
 #define RK_RUN_MIN RK_MAX_WIDTH
 #define RK_RUN_MAX RK_MAX_WIDTH
 
-#define RK_ROW_FOLD(op, type, name, value)                                               \
-    RK_ROW_VAR(type, name);                                                              \
-    do {                                                                                 \
-        RK_WIDE_##type rk_carried[RK_LANES];                                             \
-        int32_t rk_from = 0, rk_to;                                                      \
-        do {                                                                             \
-            rk_to = rk_steps - rk_from < RK_RUN_##op ? rk_steps : rk_from + RK_RUN_##op; \
-            RK_LANE_LOOP name[i] = RK_NEUTRAL_##op(type);                                \
-            RK_CELLS_BETWEEN(rk_from, rk_to)                                             \
-            {                                                                            \
-                const type rk_cell = (type)(value);                                      \
-                const type rk_term = rk_live ? rk_cell : RK_NEUTRAL_##op(type);          \
-                name[i] = (type)RK_STEP_##op(name[i], rk_term);                          \
-            }                                                                            \
-            if (RK_RUN_##op < RK_MAX_WIDTH && rk_steps > RK_RUN_##op)                    \
-                rk_carry_##type(name, rk_carried, rk_from == 0);                         \
-            rk_from = rk_to;                                                             \
-        } while (RK_RUN_##op < RK_MAX_WIDTH && rk_to < rk_steps);                        \
-        if (rk_along)                                                                    \
-            rk_combine_##op##_##type(name);                                              \
+#define RK_FOLD_STEP(op, type, name, value, live)                       \
+    RK_STEP_CELLS(live)                                                 \
+    {                                                                   \
+        const type rk_cell = (type)(value);                             \
+        const type rk_term = rk_live ? rk_cell : RK_NEUTRAL_##op(type); \
+        name[i] = (type)RK_STEP_##op(name[i], rk_term);                 \
+    }
+
+/* Only the last step along a row has lanes to leave out. */
+#define RK_ROW_FOLD(op, type, name, value)                                                     \
+    RK_ROW_VAR(type, name);                                                                    \
+    do {                                                                                       \
+        RK_WIDE_##type rk_carried[RK_LANES];                                                   \
+        const int32_t rk_whole = rk_along ? rk_width / RK_LANES : rk_width;                    \
+        int32_t rk_at = 0;                                                                     \
+        for (bool rk_fresh = true;; rk_fresh = false) {                                        \
+            const int32_t rk_to = RK_RUN_##op < RK_MAX_WIDTH && rk_whole - rk_at > RK_RUN_##op \
+                                      ? rk_at + RK_RUN_##op                                    \
+                                      : rk_whole;                                              \
+            RK_LANE_LOOP name[i] = RK_NEUTRAL_##op(type);                                      \
+            for (; rk_at < rk_to; rk_at++)                                                     \
+                RK_FOLD_STEP(op, type, name, value, 1)                                         \
+            if (RK_RUN_##op < RK_MAX_WIDTH && __builtin_expect(rk_whole > RK_RUN_##op, 0))     \
+                rk_carry_##type(name, rk_carried, rk_fresh);                                   \
+            if (rk_to == rk_whole)                                                             \
+                break;                                                                         \
+        }                                                                                      \
+        if (rk_along && rk_whole < rk_steps)                                                   \
+            RK_FOLD_STEP(op, type, name, value, j < rk_width)                                  \
+        if (rk_along)                                                                          \
+            rk_combine_##op##_##type(name);                                                    \
     } while (0)
 
 #define RK_DEFINE_COMBINE(op, type)                                   \

@@ -49,6 +49,17 @@ RK_KERNEL(guarded, RK_IN(float, x), RK_OUT(float, y))
     *y = x + 1;
 }
 
+/* The two ways differ here, to show which was taken. */
+RK_KERNEL(two_ways, RK_INOUT(float, x), RK_FOLD_SUM(float, total))
+{
+    if (RK_SHORTCUT(*x < 99)) {
+        *total = *x += 1;
+        return;
+    }
+    RK_REQUIRE(*x < 1000, *x, "x must be small");
+    *total = *x = -*x;
+}
+
 #define FOLDS_OF(name, type)                                                                     \
     RK_KERNEL(name, RK_IN(type, x), RK_FOLD_SUM(type, sum),                                      \
               RK_OPTIONAL(RK_FOLD_MIN(type, least), 0), RK_OPTIONAL(RK_FOLD_MAX(type, most), 0)) \

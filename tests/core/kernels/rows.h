@@ -45,4 +45,11 @@ RK_ROW_KERNEL(tally, RK_PARAM(int32_t, times), RK_IN(uint8_t, small), RK_INOUT(d
     }
 }
 
+RK_ROW_KERNEL(two_ways_in_a_row, RK_IN(float, x), RK_OUT(float, y), RK_ROW_OUT(float, least))
+{
+    RK_CELLS y[j] = RK_SHORTCUT(x[j] < 99) ? x[j] + 1 : -x[j];
+    RK_ROW_MIN(float, lowest, y[j]);
+    RK_ROWS least[i] = lowest[i];
+}
+
 #endif

@@ -1,0 +1,92 @@
+/* The traffic that a kernel carries on while it computes: fetching inputs that it will need soon,
+ * and storing the tile before this one. A core has room for few requests to memory, so a burst of
+ * them stalls the arithmetic. Spread over a tile, the two overlap. */
+#ifndef ROWKERN_BACKEND_CPU_MEMORY_H
+#define ROWKERN_BACKEND_CPU_MEMORY_H
+
+#include "abi.h"
+
+#if defined(__AVX512F__)
+#define RK_VECTOR_BYTES 64
+#define RK_STORE_PAST_CACHE __builtin_ia32_movntps512
+#elif defined(__AVX__)
+#define RK_VECTOR_BYTES 32
+#define RK_STORE_PAST_CACHE __builtin_ia32_movntps256
+#else
+#define RK_VECTOR_BYTES 16
+#define RK_STORE_PAST_CACHE __builtin_ia32_movntps
+#endif
+
+RK_INLINE void rk_prefetch(const char *data, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += RK_LINE)
+        __builtin_prefetch(data + at, 0, 2);
+}
+
+/* Stores this many bytes of a backlog from `at` on, if it has them all. The builtins spare every
+ * kernel the parsing of <immintrin.h>. */
+RK_INLINE void rk_store_backlog(const rk_backlog *backlog, size_t at, size_t bytes)
+{
+    typedef float whole __attribute__((vector_size(RK_VECTOR_BYTES), may_alias));
+    typedef float loose __attribute__((vector_size(RK_VECTOR_BYTES), may_alias, aligned(1)));
+    if (at + bytes > backlog->bytes)
+        return;
+    for (size_t done = 0; done < bytes; done += RK_VECTOR_BYTES) {
+        const whole values = *(const loose *)(backlog->from + at + done);
+        whole *const to = (whole *)(backlog->to + at + done);
+#if defined(__clang__)
+        __builtin_nontemporal_store(values, to);
+#elif defined(__x86_64__)
+        RK_STORE_PAST_CACHE((float *)to, values);
+#else
+        *to = values;
+#endif
+    }
+}
+
+/* Reports that rk_store_backlog was called for all before `end`, in steps of `bytes`. */
+RK_INLINE void rk_settle_backlog(rk_backlog *backlog, size_t end, size_t bytes)
+{
+    backlog->stored = end < backlog->bytes ? end : backlog->bytes / bytes * bytes;
+}
+
+/* A row kernel's traffic: that of its first input and first two outputs of cells. Each RK_CELLS
+ * step takes a turn for every RK_LANES cells. */
+typedef struct rk_traffic {
+    const char *ahead;
+    rk_backlog first, second;
+    size_t at;
+} rk_traffic;
+
+/* Takes the numbers of those arguments, or -1. */
+RK_INLINE rk_traffic rk_open_traffic(const rk_tile *tile, int input, const int outputs[2])
+{
+    const rk_backlog none = {NULL, NULL, 0, 0};
+    const rk_traffic traffic = {(const char *)tile->ahead[input < 0 ? 0 : input],
+                                outputs[0] < 0 ? none : tile->backlogs[outputs[0]],
+                                outputs[1] < 0 ? none : tile->backlogs[outputs[1]], 0};
+    return traffic;
+}
+
+RK_INLINE void rk_close_traffic(const rk_tile *tile, const rk_traffic *traffic,
+                                const int outputs[2])
+{
+    if (outputs[0] >= 0)
+        rk_settle_backlog(&tile->backlogs[outputs[0]], traffic->at, RK_LINE);
+    if (outputs[1] >= 0 && traffic->at > traffic->first.bytes)
+        rk_settle_backlog(&tile->backlogs[outputs[1]], traffic->at - traffic->first.bytes, RK_LINE);
+}
+
+RK_INLINE void rk_take_turn(rk_traffic *traffic)
+{
+    if (!traffic)
+        return;
+    rk_prefetch(traffic->ahead + traffic->at / 2, 1);
+    if (traffic->at < traffic->first.bytes)
+        rk_store_backlog(&traffic->first, traffic->at, RK_LINE);
+    else
+        rk_store_backlog(&traffic->second, traffic->at - traffic->first.bytes, RK_LINE);
+    traffic->at += RK_LINE;
+}
+
+#endif

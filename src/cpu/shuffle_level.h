@@ -1,0 +1,82 @@
+/* The shuffles of one CPU level, included once for each. A vector has QUADS groups of four values,
+ * EACH_QUAD(X) is X(0), X(4), ... for them, and LEVEL(name) is this level's own name. The includer
+ * defines `vector`, and `load_quads` and `quad_of` for it. */
+
+#define LOW(at) at, 4 * QUADS + at, at + 1, 4 * QUADS + at + 1
+#define HIGH(at) LOW(at + 2)
+#define LOW_HALVES(at) at, at + 1, 4 * QUADS + at, 4 * QUADS + at + 1
+#define HIGH_HALVES(at) LOW_HALVES(at + 2)
+
+/* Transposes 4 x 4 values in each quad. */
+TARGET RK_INLINE void LEVEL(transpose)(LEVEL(vector) v[4])
+{
+    const LEVEL(vector) first_low = SHUFFLE(v[0], v[1], EACH_QUAD(LOW));
+    const LEVEL(vector) first_high = SHUFFLE(v[0], v[1], EACH_QUAD(HIGH));
+    const LEVEL(vector) second_low = SHUFFLE(v[2], v[3], EACH_QUAD(LOW));
+    const LEVEL(vector) second_high = SHUFFLE(v[2], v[3], EACH_QUAD(HIGH));
+    v[0] = SHUFFLE(first_low, second_low, EACH_QUAD(LOW_HALVES));
+    v[1] = SHUFFLE(first_low, second_low, EACH_QUAD(HIGH_HALVES));
+    v[2] = SHUFFLE(first_high, second_high, EACH_QUAD(LOW_HALVES));
+    v[3] = SHUFFLE(first_high, second_high, EACH_QUAD(HIGH_HALVES));
+}
+
+/* A width that is no multiple of 4 spills into the next group or row. Both directions go in the
+ * order in which the spill is overwritten later. */
+TARGET static void LEVEL(rows_to_lanes)(void *lanes, const void *rows, int groups, int width)
+{
+    const int64_t pitch = width, group = pitch * RK_LANES;
+    for (int64_t at = 0; at < groups * group; at += group) {
+        bits32 *const to = (bits32 *)lanes + at;
+        const bits32 *const from = (const bits32 *)rows + at;
+        if (width == 2) {
+            split_pairs(to, from);
+            continue;
+        }
+        for (int64_t row = 0; row < RK_LANES; row += 4 * QUADS)
+            for (int64_t col = 0; col < width; col += 4) {
+                LEVEL(vector) v[4];
+                for (int64_t k = 0; k < 4; k++)
+                    v[k] = LEVEL(load_quads)(from + (row + k) * pitch + col, 4 * pitch);
+                LEVEL(transpose)(v);
+                for (int64_t k = 0; k < 4; k++)
+                    *(LEVEL(vector) *)(to + (col + k) * RK_LANES + row) = v[k];
+            }
+    }
+}
+
+TARGET static void LEVEL(lanes_to_rows)(void *rows, const void *lanes, int groups, int width)
+{
+    const int64_t pitch = width, group = pitch * RK_LANES;
+    for (int64_t at = 0; at < groups * group; at += group) {
+        bits32 *const to = (bits32 *)rows + at;
+        const bits32 *const from = (const bits32 *)lanes + at;
+        if (width == 2) {
+            interleave(to, from, from + RK_LANES, RK_LANES, sizeof *to);
+            continue;
+        }
+        for (int64_t row = 0; row < RK_LANES; row += 4 * QUADS)
+            for (int64_t col = (width - 1) & ~3; col >= 0; col -= 4) {
+                LEVEL(vector) v[4];
+                for (int64_t k = 0; k < 4; k++)
+                    v[k] = *(const LEVEL(vector) *)(from + (col + k) * RK_LANES + row);
+                LEVEL(transpose)(v);
+#pragma GCC unroll 16
+                for (int k = 0; k < 4 * QUADS; k++)
+                    *(quad *)(to + (row + k) * pitch + col) = LEVEL(quad_of)(v[k % 4], k / 4);
+            }
+    }
+}
+
+TARGET static void LEVEL(interleave)(void *to, const void *first, const void *second, int64_t count,
+                                     size_t size)
+{
+    interleave(to, first, second, count, size);
+}
+
+static const rk_shuffler LEVEL(shuffler) = {LEVEL(rows_to_lanes), LEVEL(lanes_to_rows),
+                                            LEVEL(interleave)};
+
+#undef QUADS
+#undef EACH_QUAD
+#undef LEVEL
+#undef TARGET
