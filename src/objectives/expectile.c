@@ -1,7 +1,6 @@
 /* Asymmetric squared error. With several outputs, each margin after the first gives the distance to
  * the expectile before it, so that they cannot cross. */
-#include "objective.h"
-#include "wide.h"
+#include "ordinary.h"
 
 #define LEAST_GAP 1e-6
 
@@ -22,6 +21,10 @@ RK_INLINE double margin_of_gap(double gap)
 
 RK_KERNEL(rk_expectile_gradient, RK_GRADIENT_ARGS, RK_PARAM(double, alpha))
 {
+    const float residual = margin - label, share = residual < 0 ? (float)alpha : (float)(1 - alpha);
+    RK_RETURN_IF_ORDINARY(rk_zero_or_between(rk_absf(residual), 0x1p-80f, 0x1p94f) &
+                              (share > 0x1p-40f),
+                          rk_derivatives_of(share * residual, share));
     RK_CHECK_FINITE_LABEL(label);
     const rk_wide side =
         rk_wide_select(margin < label, rk_widen_double(alpha), rk_widen_double(1 - alpha));

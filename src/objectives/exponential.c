@@ -1,6 +1,5 @@
 /* Poisson, gamma and Tweedie regression: the mean is exp(margin). */
-#include "objective.h"
-#include "wide.h"
+#include "ordinary.h"
 
 #define CHECK_LABEL(y) \
     RK_REQUIRE(((y) >= 0) & ((y) < RK_INFINITY), y, "label must be finite and not negative")
@@ -14,9 +13,35 @@ RK_INLINE float half_of(rk_wide a, rk_wide b)
     return rk_narrow(rk_wide_make(a.m * b.m, a.e + b.e - 1));
 }
 
+/* Within these, a label times an exponential is below 2^95. */
+#define ORDINARY_MARGIN 32.0f
+#define ORDINARY_LABEL 0x1p48f
+
+RK_INLINE rk_derivatives ordinary_poisson(float margin, float label, float boost)
+{
+    const float mean = rk_ordinary_exp2(RK_RATE(1), margin);
+    return rk_derivatives_of(mean - label, mean * boost);
+}
+
+RK_INLINE rk_derivatives ordinary_gamma(float margin, float label, float factor)
+{
+    const float ratio = label * rk_ordinary_exp2(RK_RATE(-1), margin);
+    return rk_derivatives_of(factor * (1 - ratio), factor * ratio);
+}
+
+RK_INLINE rk_derivatives ordinary_tweedie(float margin, float label, double power)
+{
+    const float a = label * rk_ordinary_exp2(RK_RATE(1 - power), margin);
+    const float b = rk_ordinary_exp2(RK_RATE(2 - power), margin);
+    return rk_derivatives_of(b - a, rk_fmaf((float)(power - 1), a, (float)(2 - power) * b));
+}
+
 /* `boost` is exp(max_delta_step). */
 RK_KERNEL(rk_poisson_gradient, RK_GRADIENT_ARGS, RK_PARAM(double, boost))
 {
+    RK_RETURN_IF_ORDINARY((rk_absf(margin) < rk_limit_if(boost < 0x1p48, ORDINARY_MARGIN)) &
+                              rk_up_to(label, ORDINARY_LABEL),
+                          ordinary_poisson(margin, label, (float)boost));
     CHECK_LABEL(label);
     const rk_wide mean = rk_wide_mul(rk_widen(weight), rk_wide_exp(1, margin));
     const float g = rk_narrow(mean) - weight * label;
@@ -26,8 +51,12 @@ RK_KERNEL(rk_poisson_gradient, RK_GRADIENT_ARGS, RK_PARAM(double, boost))
 }
 
 RK_KERNEL(rk_gamma_gradient, RK_GRADIENT_ARGS, RK_PARAM(double, positive),
-          RK_PARAM(float, zero_is_valid))
+          RK_PARAM(float, zero_is_valid), RK_PARAM(float, reach))
 {
+    const float factor = label == 1 ? (float)positive : 1.0f;
+    RK_RETURN_IF_ORDINARY((rk_absf(margin) < reach) & (label + zero_is_valid > 0) &
+                              rk_zero_or_between(label, 0x1p-70f, ORDINARY_LABEL),
+                          ordinary_gamma(margin, label, factor));
     CHECK_GAMMA_LABEL(label, zero_is_valid);
     const rk_wide w = rk_scaled_weight(weight, label, positive);
     const float half_h = half_of(rk_wide_mul(w, rk_widen(label)), rk_wide_exp(-1, margin));
@@ -36,6 +65,8 @@ RK_KERNEL(rk_gamma_gradient, RK_GRADIENT_ARGS, RK_PARAM(double, positive),
 
 RK_KERNEL(rk_tweedie_gradient, RK_GRADIENT_ARGS, RK_PARAM(double, power))
 {
+    RK_RETURN_IF_ORDINARY((rk_absf(margin) < ORDINARY_MARGIN) & rk_up_to(label, ORDINARY_LABEL),
+                          ordinary_tweedie(margin, label, power));
     CHECK_LABEL(label);
     const rk_wide w = rk_widen(weight);
     const float a = half_of(rk_wide_mul(w, rk_widen(label)), rk_wide_exp(1 - power, margin));
@@ -101,7 +132,9 @@ static rk_status poisson_gradient(const rk_call *call)
 static rk_status gamma_gradient(const rk_call *call)
 {
     return RK_LAST_PASS(call, rk_gamma_gradient, RK_GRADIENT(call),
-                        .positive = rk_positive_weight(call), .zero_is_valid = zero_is_valid(call));
+                        .positive = rk_positive_weight(call), .zero_is_valid = zero_is_valid(call),
+                        .reach =
+                            rk_limit_if(RK_MODERATE(rk_positive_weight(call)), ORDINARY_MARGIN));
 }
 
 static rk_status tweedie_gradient(const rk_call *call)

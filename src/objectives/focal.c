@@ -1,7 +1,7 @@
 /* Focal loss, -(1 - p)^gamma log p, where p is the probability of the label's class (Lin and
  * others, 2017). Both forms are the same function of z, that class's log odds. */
+#include "ordinary.h"
 #include "shares.h"
-#include "wide.h"
 
 /* -dL/dz is focus x (z >= 0 ? e : 1) x first, and d2L/dz2 is focus x e x second. */
 typedef struct focal_terms {
@@ -46,12 +46,33 @@ RK_INLINE rk_derivatives weigh_widely(focal_terms t, float z, rk_wide weight)
     RK_PARAM(float, gamma), RK_PARAM(float, high), RK_PARAM(float, low), RK_PARAM(float, exact)
 #define FOCAL_TERMS(z, z_low) focal(z, z_low, gamma, rk_rate_of(high, low), exact)
 
-/* For a moderate `positive`. */
+/* The derivatives of the loss times |factor|, by z times -sign(factor), where nothing underflows.
+ */
+RK_INLINE rk_derivatives ordinary_focal(float z, float gamma, rk_rate rate, float exact,
+                                        float factor)
+{
+    const float e = rk_ordinary_exp2(RK_RATE(-1), rk_absf(z)), larger = rk_quick_reciprocalf(1 + e);
+    const float p = (z < 0 ? e : rk_math_opaquef(1)) * larger,
+                q = (z < 0 ? rk_math_opaquef(1) : e) * larger;
+    const float log = rk_fmaf(e * rk_poly_log1p_unitf(e), e, e), right = rk_maxf(z, 0);
+    const float surprise = gamma * (log + (right - z));
+    const float focus =
+        factor * rk_math_square_orf(
+                     gamma, q, rk_narrow_normal(rk_wide_exp2_plus(rate, right, rate.high * log)));
+    const float second = rk_fmaf(surprise, rk_fmaf(gamma, p, -exact * q), rk_fmaf(2, gamma, 1) * q);
+    return rk_derivatives_of(focus * rk_fmaf(surprise, p, q), rk_absf(focus) * p * second);
+}
+
+/* For a moderate `positive`. Margins are ordinary up to `reach`. */
 #define RK_INTERLEAVE
-RK_KERNEL(rk_focal_gradient, RK_GRADIENT_ARGS, FOCAL_ARGS, RK_PARAM(float, positive))
+#define RK_EXPONENT gamma
+RK_KERNEL(rk_focal_gradient, RK_GRADIENT_ARGS, FOCAL_ARGS, RK_PARAM(float, positive),
+          RK_PARAM(float, reach))
 {
     RK_CHECK_BINARY_LABEL(label);
     const float z = label == 1 ? margin : -margin, factor = label == 1 ? -positive : 1.0f;
+    RK_RETURN_IF_ORDINARY(rk_absf(margin) < reach,
+                          ordinary_focal(z, gamma, rk_rate_of(high, low), exact, factor));
     const focal_terms t = FOCAL_TERMS(z, -0.0f);
     const rk_wide both = rk_wide_mul(t.focus, t.e);
     const rk_decay tail = rk_decay_of(
@@ -66,6 +87,7 @@ RK_KERNEL(rk_focal_gradient, RK_GRADIENT_ARGS, FOCAL_ARGS, RK_PARAM(float, posit
     RK_CHECK_MARGIN(margin);
     RK_CHECK_RESULT(*grad, *hess, margin);
 }
+#undef RK_EXPONENT
 #undef RK_INTERLEAVE
 
 RK_KERNEL(rk_focal_wide_gradient, RK_GRADIENT_ARGS, FOCAL_ARGS, RK_PARAM(double, positive))
@@ -106,19 +128,14 @@ RK_INLINE float weighted_share(float part, float factor, float inverse)
     return factor * inverse < 0x1p-100f ? part * inverse * factor : part * (factor * inverse);
 }
 
-/* Both values are loaded whatever the condition, which GCC needs in order to vectorise. */
-RK_INLINE float either(bool condition, float a, float b)
-{
-    return condition ? a : b;
-}
-
 /* z is the label's margin less the log-sum-exp of the others, whose derivative is their softmax. */
 RK_ROW_KERNEL(rk_focal_classes_gradient, RK_MARGIN(float), RK_ROW_LABEL(float), RK_WEIGHT(float),
               RK_GRAD, RK_HESS, FOCAL_ARGS)
 {
-    RK_ROW_SUM(float, own, either((float)col == label[i], margin[j], 0));
-    RK_ROW_MAX(float, top, either((float)col == label[i], -RK_INFINITY, margin[j]));
-    RK_SHARES(grad, exact_part, either((float)col == label[i], -RK_INFINITY, margin[j]), weight[i])
+    RK_ROW_SUM(float, own, rk_eitherf((float)col == label[i], margin[j], 0));
+    RK_ROW_MAX(float, top, rk_eitherf((float)col == label[i], -RK_INFINITY, margin[j]));
+    RK_SHARES(grad, exact_part, rk_eitherf((float)col == label[i], -RK_INFINITY, margin[j]),
+              weight[i])
     RK_ROW_VAR(double, odds);
     RK_ROW_VAR(float, first);
     RK_ROW_VAR(float, second);
@@ -129,7 +146,7 @@ RK_ROW_KERNEL(rk_focal_classes_gradient, RK_MARGIN(float), RK_ROW_LABEL(float), 
         RK_CHECK_WEIGHT(weight[i]);
         RK_CHECK_SHARES(rk_maxf(top[i], own[i]), total[i] + rk_minf(rk_absf(own[i]), 1));
         odds[i] = rk_clip((double)own[i] - top[i] - rk_log(total[i] / scale[i]), -1000, 1000);
-        inverse[i] = either(total[i] == 0, 0, 1 / total[i]);
+        inverse[i] = rk_eitherf(total[i] == 0, 0, 1 / total[i]);
     }
     /* As one step, GCC finds too many branches to vectorise. */
     RK_ROWS
@@ -147,8 +164,8 @@ RK_ROW_KERNEL(rk_focal_classes_gradient, RK_MARGIN(float), RK_ROW_LABEL(float), 
         const float spread =
             weighted_share(small, first[i], inverse[i]) * ((total[i] - small) * inverse[i]);
         const bool is_own = (float)col == label[i];
-        grad[j] = either(is_own, -first[i], weighted_share(part, first[i], inverse[i]));
-        hess[j] = either(is_own, second[i], rk_fmaf(second[i] * share, share, spread));
+        grad[j] = rk_eitherf(is_own, -first[i], weighted_share(part, first[i], inverse[i]));
+        hess[j] = rk_eitherf(is_own, second[i], rk_fmaf(second[i] * share, share, spread));
     }
 }
 
@@ -180,9 +197,11 @@ static double gamma_of(const rk_call *call)
 static rk_status binary_gradient(const rk_call *call)
 {
     const double positive = rk_positive_weight(call);
+    /* The gradient falls as positive x exp(-(1 + gamma) z), and must stay normal. */
+    const double reach = (80 + log(fmin(positive, 1))) / (1 + gamma_of(call)) - 1;
     if (RK_MODERATE(positive))
         return RK_LAST_PASS(call, rk_focal_gradient, RK_GRADIENT(call), FOCAL(call),
-                            .positive = (float)positive);
+                            .positive = (float)positive, .reach = (float)reach);
     return RK_LAST_PASS(call, rk_focal_wide_gradient, RK_GRADIENT(call), FOCAL(call),
                         .positive = positive);
 }

@@ -1,7 +1,6 @@
 /* Log loss of a sigmoid: for one class, for each class against the rest, and with exposures. */
 #include "exposure.h"
-#include "objective.h"
-#include "wide.h"
+#include "ordinary.h"
 
 /* Everything is in terms of the smaller of p and 1 - p, e / (1 + e) with e = exp(-|margin|), and of
  * the label's share on the same side. Nothing then cancels in the tails. */
@@ -18,9 +17,18 @@ RK_INLINE rk_derivatives plain(float margin, float label, float weight, float le
     return rk_derivatives_of(margin < 0 ? g : -g, rk_maxf(smaller * larger, weight * least));
 }
 
+/* Given the odds against a label of 1, which must be within 2^120 of 1. */
+RK_INLINE rk_derivatives from_odds(float odds, float label, float least)
+{
+    const float p = rk_quick_reciprocalf(1 + odds);
+    return rk_derivatives_of(p * rk_fmaf(-label, odds, 1 - label), rk_maxf(odds * p * p, least));
+}
+
 #define RK_INTERLEAVE
 RK_KERNEL(rk_logistic_gradient, RK_GRADIENT_ARGS, RK_PARAM(float, least))
 {
+    RK_RETURN_IF_ORDINARY((rk_absf(margin) < 80) & rk_up_to(label, 1),
+                          from_odds(rk_ordinary_exp2(RK_RATE(-1), margin), label, least));
     CHECK_UNIT_LABEL(label);
     RK_STORE_DERIVATIVES(plain(margin, label, weight, least));
 }
@@ -30,7 +38,10 @@ RK_KERNEL(rk_logistic_gradient, RK_GRADIENT_ARGS, RK_PARAM(float, least))
 RK_KERNEL(rk_logistic_signs_gradient, RK_GRADIENT_ARGS)
 {
     RK_CHECK_FINITE_LABEL(label);
-    RK_STORE_DERIVATIVES(plain(margin, label > 0 ? 1.0f : 0.0f, weight, 0));
+    const float y = label > 0 ? rk_math_opaquef(1) : 0.0f;
+    RK_RETURN_IF_ORDINARY(rk_absf(margin) < 80,
+                          from_odds(rk_ordinary_exp2(RK_RATE(-1), margin), y, 0));
+    RK_STORE_DERIVATIVES(plain(margin, y, weight, 0));
 }
 #undef RK_INTERLEAVE
 
@@ -55,6 +66,16 @@ RK_INLINE sloped_terms sloped(rk_decay e, float weight, float factor, float slop
     const sloped_terms terms = {lowered * least, weight * most,
                                 lowered * (least * (slope * larger))};
     return terms;
+}
+
+/* Up to a fifth of `far`, the factor and the slope cannot make a result underflow. */
+#define SLOPE_IS_ORDINARY(m) (rk_absf(m) < 0.2f * far)
+#define ORDINARY_SLOPED(m, y, factor, least) \
+    scaled(from_odds(rk_ordinary_exp2(rk_rate_of(high, low), m), y, least), factor, slope)
+
+RK_INLINE rk_derivatives scaled(rk_derivatives d, float factor, float slope)
+{
+    return rk_derivatives_of(factor * d.g, factor * (slope * d.h));
 }
 
 /* The same for any slope, and a weight that includes its class's. */
@@ -94,6 +115,7 @@ RK_KERNEL(rk_logistic_sloped_gradient, RK_GRADIENT_ARGS, SLOPE_ARGS, RK_PARAM(fl
 {
     TAKE_LABEL(float, y);
     const float factor = y == 1 ? positive : negative, other = margin < 0 ? y : 1 - y;
+    RK_RETURN_IF_ORDINARY(SLOPE_IS_ORDINARY(margin), ORDINARY_SLOPED(margin, y, factor, least));
     const sloped_terms t = sloped(SLOPE_DECAY(margin), weight, factor, slope);
     const float g = y == (margin < 0 ? 1.0f : 0.0f) ? -t.wrong : rk_fmaf(-weight, other, t.right);
     RK_STORE_GRADIENT(margin < 0 ? g : -g, rk_maxf(t.h, weight * (factor * least)));
@@ -133,10 +155,18 @@ RK_ROW_KERNEL(rk_logistic_rest_gradient, RK_MARGIN(float), RK_ROW_LABEL(float), 
     {
         const float m = margin[j];
         const bool own = (float)col == label[i];
-        const sloped_terms t = sloped(SLOPE_DECAY(m), weight[i], own ? positive : negative, slope);
-        const float size = (own ? -m : m) > 0 ? t.wrong : t.right;
-        grad[j] = own ? -size : size;
-        hess[j] = t.h;
+        const float factor = own ? positive : negative;
+        if (RK_SHORTCUT(SLOPE_IS_ORDINARY(m))) {
+            const float odds = rk_ordinary_exp2(rk_rate_of(high, low), m);
+            const float p = rk_quick_reciprocalf(1 + odds), q = odds * p;
+            grad[j] = weight[i] * (factor * (own ? -q : p));
+            hess[j] = weight[i] * (factor * (slope * p) * q);
+        } else {
+            const sloped_terms t = sloped(SLOPE_DECAY(m), weight[i], factor, slope);
+            const float size = (own ? -m : m) > 0 ? t.wrong : t.right;
+            grad[j] = own ? -size : size;
+            hess[j] = t.h;
+        }
     }
     /* Checks in each cell would cost the GPU a quarter more. */
     RK_ROW_SUM(float, sizes, rk_absf(margin[j]));

@@ -1,6 +1,5 @@
 /* Losses that are quadratic near the label and linear far from it. */
-#include "objective.h"
-#include "wide.h"
+#include "ordinary.h"
 
 RK_KERNEL(rk_huber_gradient, RK_GRADIENT_ARGS, RK_PARAM(float, scale))
 {
@@ -24,14 +23,31 @@ RK_INLINE rk_derivatives damped(float margin, float label, float weight, rk_wide
                                                 : rk_wide_mul(twice, u)));
 }
 
+RK_INLINE rk_derivatives plainly_damped(float residual, float inverse_scale, bool euclidean, int n)
+{
+    const float x = residual * inverse_scale;
+    const float u =
+        euclidean ? rk_quick_rsqrtf(rk_fmaf(x, x, 1)) : rk_quick_reciprocalf(1 + rk_absf(x));
+    return rk_derivatives_of(residual * u, n == 1 ? u : n == 2 ? u * u : u * u * u);
+}
+
+/* For a scale within 2^60 of 1, and up to 2^30 times it. */
+#define RETURN_IF_ORDINARY(euclidean, n)                                                     \
+    RK_RETURN_IF_ORDINARY(                                                                   \
+        rk_absf(margin - label) <                                                            \
+            rk_limit_if((inverse > 0x1p-60) & (inverse < 0x1p60), 0x1p30f / (float)inverse), \
+        plainly_damped(margin - label, (float)inverse, euclidean, n))
+
 RK_KERNEL(rk_pseudo_huber_gradient, RK_GRADIENT_ARGS, RK_PARAM(double, inverse))
 {
+    RETURN_IF_ORDINARY(true, 3);
     RK_CHECK_FINITE_LABEL(label);
     RK_STORE_DERIVATIVES(damped(margin, label, weight, rk_widen_double(inverse), true, 3));
 }
 
 RK_KERNEL(rk_fair_gradient, RK_GRADIENT_ARGS, RK_PARAM(double, inverse))
 {
+    RETURN_IF_ORDINARY(false, 2);
     RK_CHECK_FINITE_LABEL(label);
     RK_STORE_DERIVATIVES(damped(margin, label, weight, rk_widen_double(inverse), false, 2));
 }
@@ -39,6 +55,7 @@ RK_KERNEL(rk_fair_gradient, RK_GRADIENT_ARGS, RK_PARAM(double, inverse))
 /* The pass that found the scale has checked the labels. */
 RK_KERNEL(rk_absolute_gradient, RK_GRADIENT_ARGS, RK_PARAM(double, inverse))
 {
+    RETURN_IF_ORDINARY(true, 1);
     RK_STORE_DERIVATIVES(damped(margin, label, weight, rk_widen_double(inverse), true, 1));
 }
 

@@ -10,6 +10,17 @@
 
 #define RK_FLOAT_MAX 0x1.fffffep127f
 
+/* Both values are loaded whatever the condition, which GCC needs in order to vectorise. */
+RK_INLINE float rk_eitherf(bool condition, float a, float b)
+{
+    return condition ? a : b;
+}
+
+RK_INLINE double rk_either(bool condition, double a, double b)
+{
+    return condition ? a : b;
+}
+
 /* The cap keeps the total finite. A weight above it costs the precision of results near FLT_MIN. */
 RK_INLINE float rk_share_scale(float weight, int32_t width)
 {
@@ -24,10 +35,10 @@ RK_INLINE float rk_share_part(float margin, float top, float scale)
 }
 
 /* Given the margins `value` of the cells and their maximum top[i], writes the parts to part[j] and
- * declares total[i], and others[i], the total without the largest part. A NaN reaches both. */
+ * declares total[i], and others[i], the total without the largest part, which is scale[i]. The
+ * difference serves for that where it cannot cancel, which covers ties. A NaN reaches both. */
 #define RK_SHARES(part, part_of, value, weight)                      \
     RK_ROW_VAR(float, scale);                                        \
-    RK_ROW_VAR(float, total);                                        \
     RK_ROW_VAR(float, shift);                                        \
     RK_ROWS                                                          \
     {                                                                \
@@ -36,11 +47,11 @@ RK_INLINE float rk_share_part(float margin, float top, float scale)
     }                                                                \
     RK_CELLS part[j] = part_of(value, shift[i], scale[i]);           \
     RK_ROW_SUM(float, others, part[j] >= scale[i] ? 0.0f : part[j]); \
-    RK_ROW_SUM(float, ties, part[j] >= scale[i] ? 1.0f : 0.0f);      \
+    RK_ROW_SUM(float, total, part[j]);                               \
     RK_ROWS                                                          \
     {                                                                \
-        others[i] += (ties[i] - 1) * scale[i];                       \
-        total[i] = others[i] + scale[i];                             \
+        const float below = others[i], rest = total[i] - scale[i];   \
+        others[i] = rest > 0.875f * scale[i] ? rest : below;         \
     }
 
 /* Within RK_ROWS. A margin of -inf is a class that cannot occur. */

@@ -25,11 +25,12 @@ RK_ROW_KERNEL(rk_softmax_gradient, RK_MARGIN(float), RK_ROW_LABEL(float), RK_WEI
     }
     RK_CELLS
     {
-        /* p and 1 - p, in order of size. */
-        const float part = grad[j], small = rk_minf(part, others[i]), large = total[i] - small;
-        const float missing = small < part ? small : large;
-        grad[j] = (col == own[i] ? -missing : part) * to_weighted[i];
-        hess[j] = rk_maxf(small * to_weighted[i] * (large * to_factored[i]), lowest[i]);
+        /* The smaller of p and 1 - p takes the weight. */
+        const float part = grad[j], small = rk_minf(part, others[i]);
+        const float excess = (part - scale[i]) - others[i];
+        grad[j] = (col == own[i] ? excess : part) * to_weighted[i];
+        hess[j] =
+            rk_maxf(small * to_weighted[i] * rk_fmaf(-small, to_factored[i], factor), lowest[i]);
     }
 }
 
@@ -55,11 +56,12 @@ RK_ROW_KERNEL(rk_softmax_class, RK_MARGIN(float), RK_CONVERTED(RK_ROW_OUT(float,
 RK_ROW_KERNEL(rk_softmax_loss, RK_MARGIN(double), RK_ROW_LABEL(double), RK_WEIGHT(double),
               RK_FOLD_SUM(double, loss), RK_PARAM(double, gamma))
 {
-    RK_ROW_SUM(double, own, col == label[i] ? margin[j] : 0.0);
-    RK_ROW_MAX(double, rival, col == label[i] ? -(double)RK_INFINITY : margin[j]);
-    RK_ROW_SUM(
-        double, total,
-        rk_exp(col == label[i] ? -(double)RK_INFINITY : margin[j] - rk_max(rival[i], -0x1p1023)));
+    const double never = -(double)RK_INFINITY;
+    RK_ROW_SUM(double, own, rk_either(col == label[i], margin[j], 0));
+    RK_ROW_MAX(double, rival, rk_either(col == label[i], never, margin[j]));
+    RK_ROW_SUM(double, total,
+               rk_exp(rk_either(col == label[i], rk_math_opaque(never),
+                                margin[j] - rk_max(rival[i], -0x1p1023))));
     RK_ROWS
     {
         RK_CHECK_CLASS_LABEL(label[i], rk_width);

@@ -1,11 +1,11 @@
 /* Squared error, of the values or of their logarithms. */
-#include "objective.h"
-#include "wide.h"
+#include "ordinary.h"
 
 RK_KERNEL(rk_squared_gradient, RK_GRADIENT_ARGS)
 {
-    RK_CHECK_FINITE_LABEL(label);
     const float residual = margin - label;
+    RK_RETURN_IF_ORDINARY(rk_absf(residual) < 0x1p95f, rk_derivatives_of(residual, 1));
+    RK_CHECK_FINITE_LABEL(label);
     const float halved = weight * (0.5f * margin - 0.5f * label);
     RK_STORE_GRADIENT(rk_isfinitef(residual) ? weight * residual : halved + halved, weight);
 }
@@ -40,14 +40,30 @@ RK_KERNEL(rk_squared_root_terms, RK_NEWTON_ARGS)
 #define CHECK_LOG_LABEL(y) \
     RK_REQUIRE(((y) > -1) & ((y) < RK_INFINITY), y, "label must be finite and above -1")
 
+/* Given d = log(1 + u) - log(1 + label). */
+RK_INLINE rk_derivatives log_derivatives(float u, float d)
+{
+    const float slope = 1 / (u + 1);
+    return rk_derivatives_of(d * slope, rk_maxf((1 - d) * slope * slope, (float)LEAST_HESSIAN));
+}
+
+/* That d by one logarithm, where the ratio fits. */
+RK_INLINE float log_ratio(float u, float label)
+{
+    return rk_copysignf(rk_log1pf(rk_absf(u - label) / (1 + rk_minf(u, label))), u - label);
+}
+
+#define RK_INTERLEAVE
 RK_KERNEL(rk_squared_log_gradient, RK_GRADIENT_ARGS)
 {
+    const float u = rk_maxf(margin, LEAST_MARGIN);
+    RK_RETURN_IF_ORDINARY((label > -1) & (u + label < 0x1p60f),
+                          log_derivatives(u, log_ratio(u, label)));
     CHECK_LOG_LABEL(label);
-    const float u = rk_maxf(margin, LEAST_MARGIN), slope = 1 / (u + 1);
-    const float d = rk_log1pf(u) - rk_log1pf(label);
-    RK_STORE_GRADIENT(weight * (d * slope),
-                      weight * rk_maxf((1 - d) * slope * slope, (float)LEAST_HESSIAN));
+    const rk_derivatives d = log_derivatives(u, rk_log1pf(u) - rk_log1pf(label));
+    RK_STORE_GRADIENT(weight * d.g, weight * d.h);
 }
+#undef RK_INTERLEAVE
 
 RK_KERNEL(rk_squared_log_loss, RK_LOSS_ARGS)
 {

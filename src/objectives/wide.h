@@ -44,6 +44,13 @@ RK_INLINE float rk_narrow(rk_wide x)
     return rk_math_scalef(x.m, (uint32_t)(biased < 508 ? biased : 508));
 }
 
+/* For a result that is a normal float. The shift drops the rounder, which cancels rk_wide_exp2's.
+ */
+RK_INLINE float rk_narrow_normal(rk_wide x)
+{
+    return rk_math_from_bitsf(rk_math_bitsf(x.m) + ((x.e + rk_math_bitsf(RK_MATH_ROUNDERF)) << 23));
+}
+
 RK_INLINE rk_wide rk_wide_select(bool condition, rk_wide a, rk_wide b)
 {
     return rk_wide_make(condition ? a.m : b.m, condition ? a.e : b.e);

@@ -1,0 +1,47 @@
+/* Shortcuts for gradients whose inputs are of ordinary size. Where nothing can overflow or vanish,
+ * the plain formula is as accurate as the careful one at half the work, and one test of each
+ * input's range stands for all the rules. */
+#ifndef RK_OBJECTIVES_ORDINARY_H
+#define RK_OBJECTIVES_ORDINARY_H
+
+#include "objective.h"
+#include "wide.h"
+
+/* Whether x is from +0 to `high`. In the order of the bits, NaN and all negatives lie above. */
+RK_INLINE bool rk_up_to(float x, float high)
+{
+    return rk_math_bitsf(x) <= rk_math_bitsf(high);
+}
+
+/* The same, without the numbers between 0 and `low`. */
+RK_INLINE bool rk_zero_or_between(float x, float low, float high)
+{
+    return rk_up_to(x, high) & (rk_math_bitsf(x) - 1 >= rk_math_bitsf(low));
+}
+
+/* A limit on a size that nothing meets unless the call's parameters are `ordinary`. */
+RK_INLINE float rk_limit_if(bool ordinary, float limit)
+{
+    return ordinary ? limit : -1.0f;
+}
+
+/* 2^(rate x), where that is a normal float. */
+RK_INLINE float rk_ordinary_exp2(rk_rate rate, float x)
+{
+    return rk_narrow_normal(rk_wide_exp2(rate, x));
+}
+
+/* Ends an element kernel of RK_GRADIENT_ARGS early. `condition` must imply the rules for the margin
+ * and the label, and that `pair`, the derivatives for a weight of 1, is below 2^95 and has lost
+ * nothing to underflow. Adding 0 keeps a weight of 0 from giving -0. */
+#define RK_RETURN_IF_ORDINARY(condition, pair)                    \
+    do {                                                          \
+        if (RK_SHORTCUT((condition)&rk_up_to(weight, 0x1p32f))) { \
+            const rk_derivatives rk_pair = (pair);                \
+            *grad = rk_fmaf(weight, rk_pair.g, 0);                \
+            *hess = rk_fmaf(weight, rk_pair.h, 0);                \
+            return;                                               \
+        }                                                         \
+    } while (0)
+
+#endif
