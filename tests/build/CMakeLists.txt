@@ -31,7 +31,7 @@ if(CMAKE_BUILD_TYPE STREQUAL "Release" AND ROWKERN_CPU_LEVELS
     set_tests_properties(vectorised/${target} PROPERTIES LABELS build)
   endforeach()
   set_tests_properties(vectorised/scalar_kernels PROPERTIES
-                       PASS_REGULAR_EXPRESSION "not vectorised: stubborn\\.")
+                       PASS_REGULAR_EXPRESSION "not vectorised: one_stubborn_step, stubborn\\.")
 endif()
 
 set(settings ${CMAKE_CURRENT_BINARY_DIR}/settings.cmake)
