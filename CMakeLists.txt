@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
-project(rowkern VERSION 0.1.0 LANGUAGES C)
+project(rowkern VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Row kernels and gradient-boosting objectives for CPUs and GPUs")
 
 set(ROWKERN_CUDA AUTO CACHE STRING "Build for CUDA: AUTO, ON or OFF")
 set_property(CACHE ROWKERN_CUDA PROPERTY STRINGS AUTO ON OFF)
@@ -12,6 +13,9 @@ option(ROWKERN_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  # A project that includes rowkern and names no build type still wants it fast.
+  string(APPEND CMAKE_C_FLAGS " ${CMAKE_C_FLAGS_RELEASE}")
 endif()
 
 set(CMAKE_C_STANDARD 11)

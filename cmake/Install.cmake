@@ -1,4 +1,4 @@
-# What `cmake --install` puts down, for find_package(rowkern).
+# What `cmake --install` puts down, for find_package(rowkern) and pkg-config. It may be moved.
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rowkern)
@@ -11,3 +11,15 @@ install(EXPORT rowkernTargets NAMESPACE rowkern:: DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/rowkernConfig.cmake
               ${PROJECT_BINARY_DIR}/rowkernConfigVersion.cmake cmake/RowkernKernels.cmake
         DESTINATION ${package_dir})
+
+set(pc_dir ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+           OUTPUT_VARIABLE to_prefix)
+foreach(folder LIBDIR INCLUDEDIR)
+  cmake_path(APPEND pc_${folder} "\${prefix}" ${CMAKE_INSTALL_${folder}}) # unless it is absolute
+endforeach()
+get_target_property(private_libraries rowkern LINK_LIBRARIES)
+list(TRANSFORM private_libraries PREPEND -l REGEX "^[a-z]")
+list(JOIN private_libraries " " private_libraries)
+configure_file(cmake/rowkern.pc.in rowkern.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/rowkern.pc DESTINATION ${pc_dir})

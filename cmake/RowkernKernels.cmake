@@ -26,7 +26,7 @@ function(_rowkern_find_cuda mode)
   string(TOUPPER "${mode}" mode)
   if(NOT mode MATCHES "^(AUTO|ON|OFF)$")
     message(FATAL_ERROR "ROWKERN_CUDA is '${mode}'; expected AUTO, ON or OFF")
-  elseif(mode STREQUAL "OFF")
+  elseif(mode STREQUAL "OFF" OR (mode STREQUAL "AUTO" AND CMAKE_CROSSCOMPILING))
     return()
   endif()
 
@@ -119,6 +119,9 @@ endfunction()
 # Compiles the kernels of each header for every CPU level, and for CUDA where it is in use, with the
 # target's include directories and definitions. Call it in the directory that made the target.
 function(rowkern_add_kernels target)
+  if(NOT CMAKE_C_COMPILER_LOADED)
+    message(FATAL_ERROR "rowkern_add_kernels: kernels are C; add C to the project's LANGUAGES")
+  endif()
   _rowkern_options()
   list(APPEND options $<$<NOT:$<CONFIG:Debug>>:-O3> $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
   if(CMAKE_C_COMPILER_ID STREQUAL "GNU")

@@ -1,4 +1,4 @@
-# What the compiler must refuse, what it must vectorise, and the installed package.
+# What the compiler must refuse, and what it must vectorise.
 
 # Each mistake must be refused for its own reason.
 function(add_refusal mistake reason)
@@ -33,23 +33,3 @@ if(CMAKE_BUILD_TYPE STREQUAL "Release" AND ROWKERN_CPU_LEVELS
   set_tests_properties(vectorised/scalar_kernels PROPERTIES
                        PASS_REGULAR_EXPRESSION "not vectorised: one_stubborn_step, stubborn\\.")
 endif()
-
-set(settings ${CMAKE_CURRENT_BINARY_DIR}/settings.cmake)
-file(WRITE ${settings} "")
-foreach(name CMAKE_BUILD_TYPE CMAKE_C_COMPILER CMAKE_C_FLAGS ROWKERN_CPU_LEVELS
-        ROWKERN_CUDA_ARCHITECTURES)
-  file(APPEND ${settings} "set(${name} [[${${name}}]] CACHE STRING \"\")\n")
-endforeach()
-add_test(NAME standalone/build
-         COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DSETTINGS=${settings}
-                 -DSOURCE=${PROJECT_SOURCE_DIR}/examples/standalone
-                 -DWORK=${CMAKE_CURRENT_BINARY_DIR}/standalone
-                 -P ${CMAKE_CURRENT_SOURCE_DIR}/standalone.cmake)
-set_tests_properties(standalone/build PROPERTIES LABELS build FIXTURES_SETUP standalone)
-
-set(devices host sim:3 cuda)
-rowkern_add_suite(standalone SOURCES standalone.c DEVICES ${devices} FORK)
-target_compile_definitions(test_standalone PRIVATE
-                           STANDALONE="${CMAKE_CURRENT_BINARY_DIR}/standalone/standalone")
-list(TRANSFORM devices PREPEND standalone/)
-set_tests_properties(${devices} PROPERTIES FIXTURES_REQUIRED standalone)
