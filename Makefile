@@ -5,7 +5,7 @@ SANITIZER_TOOLS ?= memcheck racecheck initcheck
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: demo test test-full bench bench-python sanitize-gpu lint clean
+.PHONY: demo test test-full test-aarch64 interface freeze bench bench-python sanitize-gpu lint clean
 
 # $(call build,with tests,with benchmark,target)
 build = cmake -S . -B $(BUILD) -DROWKERN_CUDA_ARCHITECTURES=native -DROWKERN_TESTS=$(1) \
@@ -27,6 +27,18 @@ test:
 test-full:
 	@$(call build,ON,OFF,all)
 	$(ctest)
+
+test-aarch64:
+	@if command -v aarch64-linux-gnu-gcc >/dev/null && command -v qemu-aarch64 >/dev/null; then \
+	    $(MAKE) test BUILD=$(BUILD)/aarch64 CTEST_FLAGS="-E '/(cuda|sim:1)' $(CTEST_FLAGS)" \
+	        CMAKE_FLAGS="--toolchain cmake/aarch64-linux-gnu.cmake -DROWKERN_PYTHON=OFF $(CMAKE_FLAGS)"; \
+	else echo "Skipped: this needs gcc-aarch64-linux-gnu and qemu-user"; fi
+
+# `interface` records additions to the public interface. `freeze` is for a release.
+interface freeze:
+	@$(call build,OFF,OFF,python)
+	@python/tests/environment.sh python3 $(BUILD)/venv
+	$(python) -B tools/interface/interface.py $@
 
 bench:
 	@$(call build,OFF,ON,bench)

@@ -5,6 +5,7 @@
  * except where its comment says otherwise. None sets errno, and exception flags are unspecified.
  * The error bounds assume rounding to nearest and no -ffast-math; docs/math.md lists them.
  *
+ * RK_INFINITY and RK_NAN are floats, and RK_HAS_FMA is 1 where rk_fma rounds only once.
  * Names starting with rk_math_ or rk_poly_ are internal. */
 #ifndef ROWKERN_MATH_H
 #define ROWKERN_MATH_H

@@ -151,7 +151,7 @@ def pip(*arguments: str | Path) -> None:
 def run_package() -> str:
     """With NVRTC out of reach, as on a machine that has no toolkit."""
     assert f"rowkern {VERSION}" in run("venv/bin/python", "-I", "-m", "rowkern")
-    return run("venv/bin/python", "-I", HERE / "gradient.py", ROWKERN_NVRTC=os.getcwd())
+    return run("venv/bin/python", "-I", HERE / "installed.py", ROWKERN_NVRTC=os.getcwd())
 
 
 def pip_git() -> None:

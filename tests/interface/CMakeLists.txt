@@ -1,0 +1,26 @@
+# What was released keeps working. tools/interface writes the records and releases/.
+
+add_test(NAME interface/c COMMAND Python3::Interpreter -B
+         ${PROJECT_SOURCE_DIR}/tools/interface/interface.py check-c $<TARGET_FILE:rowkern>
+         $<TARGET_FILE:rowkern_static>)
+add_test(NAME interface/headers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/headers.sh)
+set_tests_properties(interface/c interface/headers PROPERTIES LABELS interface
+                     DISABLED ${CMAKE_CROSSCOMPILING} ENVIRONMENT CC=${CMAKE_C_COMPILER})
+add_custom_target(tests_interface DEPENDS rowkern rowkern_static)
+
+file(GLOB archives CONFIGURE_DEPENDS releases/*/headers.tar.gz)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${archives})
+foreach(archive IN LISTS archives)
+  string(REGEX MATCH "([^/]*)/headers.tar.gz$" _ ${archive})
+  set(kernels released_${CMAKE_MATCH_1})
+  # Unpacked files have no time, so only a folder of another name makes the kernels compile again.
+  file(MD5 ${archive} digest)
+  file(ARCHIVE_EXTRACT INPUT ${archive} DESTINATION ${digest})
+
+  add_library(${kernels} STATIC)
+  target_include_directories(${kernels} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${digest})
+  set_target_properties(${kernels} PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # not for clang-tidy
+  rowkern_add_kernels(${kernels} kernels.h)
+  rowkern_add_suite(${kernels} SOURCES old_kernels.c LIBRARIES ${kernels}
+                    DEVICES cpu sim:3 cuda cuda:0,0,0)
+endforeach()
