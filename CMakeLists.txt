@@ -36,6 +36,7 @@ include(mpi/mpi.cmake)
 
 if(ROWKERN_TESTS)
   enable_testing()
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " rowkern_emulator) # for tests that start programs
 endif()
 if(ROWKERN_EXAMPLES)
   add_subdirectory(examples)

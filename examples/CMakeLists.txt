@@ -17,8 +17,8 @@ if(ROWKERN_TESTS)
   # On the best device, and on simulated ones.
   foreach(devices auto sim:3)
     add_test(NAME examples/booster/${devices}
-             COMMAND ${CMAKE_COMMAND} -DBOOSTER=$<TARGET_FILE:booster> -P
-                     ${CMAKE_CURRENT_SOURCE_DIR}/booster/test.cmake)
+             COMMAND ${CMAKE_COMMAND} -DBOOSTER=$<TARGET_FILE:booster>
+                     "-DEMULATOR=${CMAKE_CROSSCOMPILING_EMULATOR}" -P ${CMAKE_CURRENT_SOURCE_DIR}/booster/test.cmake)
     set_tests_properties(examples/booster/${devices} PROPERTIES
                          ENVIRONMENT "ROWKERN_DEVICES=${devices};OMP_WAIT_POLICY=passive")
   endforeach()

@@ -30,6 +30,20 @@ add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC support ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC Check::check m -pthread)
 
+# Under an emulator, the compilers that the library finds at run time must be the target's.
+function(rowkern_add_compiler name command)
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/compilers/${name} FILE_PERMISSIONS OWNER_READ OWNER_EXECUTE
+       CONTENT "#!/bin/sh\nexec ${command} \"$@\"\n")
+endfunction()
+if(CMAKE_CROSSCOMPILING)
+  rowkern_add_compiler(cc ${CMAKE_C_COMPILER})
+  rowkern_add_compiler(gcc ${CMAKE_C_COMPILER})
+  find_program(ROWKERN_CLANG clang)
+  if(ROWKERN_CLANG)
+    rowkern_add_compiler(clang "${ROWKERN_CLANG} --target=${CMAKE_LIBRARY_ARCHITECTURE}")
+  endif()
+endif()
+
 set_property(GLOBAL PROPERTY rowkern_gpu_turn 0)
 
 # Registers `program device` as a test. On a GPU it runs under $ROWKERN_TEST_LAUNCHER.
@@ -50,12 +64,14 @@ function(rowkern_add_run name device program)
   endif()
   add_test(NAME ${name}/${device} COMMAND ${launcher} $<TARGET_FILE:${program}> ${device})
   list(PREPEND run_ENVIRONMENT ROWKERN_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+  set(seconds 600)
   if(CMAKE_CROSSCOMPILING)
-    list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
-    list(APPEND run_ENVIRONMENT ROWKERN_TEST_EMULATOR=${emulator} CC=${CMAKE_C_COMPILER})
+    set(seconds 3600)
+    list(APPEND run_ENVIRONMENT ROWKERN_TEST_EMULATOR=${rowkern_emulator}
+                                PATH=${PROJECT_BINARY_DIR}/compilers:$ENV{PATH})
   endif()
   # Threads that spin while they wait would starve the tests beside them.
-  set_tests_properties(${name}/${device} PROPERTIES LABELS "${run_LABELS}" TIMEOUT 600
+  set_tests_properties(${name}/${device} PROPERTIES LABELS "${run_LABELS}" TIMEOUT ${seconds}
                        ENVIRONMENT "OMP_WAIT_POLICY=passive;${run_ENVIRONMENT}" SKIP_RETURN_CODE 77)
   if("exclusive" IN_LIST run_LABELS)
     set_tests_properties(${name}/${device} PROPERTIES RUN_SERIAL ON)

@@ -1,6 +1,7 @@
 # Runs BOOSTER and checks what it prints. ON_RANKS, a command with | between its words, must print
 # the same losses and accuracy.
-execute_process(COMMAND ${BOOSTER} 10000 OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ${EMULATOR} ${BOOSTER} 10000 OUTPUT_VARIABLE output
+                COMMAND_ERROR_IS_FATAL ANY)
 message("${output}")
 
 string(REGEX MATCHALL "loss [0-9.]+" losses "${output}")

@@ -18,7 +18,7 @@ function(rowkern_add_pytest name marks)
   add_test(NAME python/${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
            COMMAND ${interpreter} -m pytest -p no:cacheprovider -m ${marks})
   set_tests_properties(python/${name} PROPERTIES FIXTURES_REQUIRED python LABELS "python;${ARGN}"
-                       TIMEOUT 900 ENVIRONMENT "${environment}")
+                       TIMEOUT 900 ENVIRONMENT "${environment}" COST 60) # long, so it starts early
 endfunction()
 
 rowkern_add_pytest(quick "not full")

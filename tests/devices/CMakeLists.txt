@@ -30,12 +30,15 @@ add_dependencies(tests_devices devices_timeline devices_load rowkern)
 
 function(add_device_test name labels)
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES LABELS "devices;${labels}" SKIP_RETURN_CODE 77 TIMEOUT 120)
+  set_tests_properties(${name} PROPERTIES LABELS "devices;${labels}" SKIP_RETURN_CODE 77 TIMEOUT 120
+                       ENVIRONMENT "ROWKERN_TEST_EMULATOR=${rowkern_emulator}")
 endfunction()
 
 foreach(runtime libgomp.so.1 libomp.so.5)
   foreach(order before after)
     add_device_test(load/${order}-${runtime} "" devices_load $<TARGET_FILE:rowkern> ${runtime} ${order})
+    # See can_fork_after_threads in child.h.
+    set_tests_properties(load/${order}-${runtime} PROPERTIES DISABLED ${CMAKE_CROSSCOMPILING})
   endforeach()
 endforeach()
 

@@ -95,7 +95,7 @@ END_TEST
 void add_tests(void)
 {
     add_test(exits_are_silent);
-    if (!test_on("cuda"))
+    if (!test_on("cuda") && can_fork_after_threads())
         add_test(a_context_works_on_in_a_forked_child);
     if (test_on("sim"))
         add_loop_test(rowkern_sync_makes_launches_synchronous, 2);

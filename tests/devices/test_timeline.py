@@ -15,9 +15,8 @@ CLOCK_SLACK = 50_000  # microseconds; a GPU's clock is tied to the host's only o
 
 def run(program, devices, ending, path):
     environment = {**os.environ, "ROWKERN_TRACE": str(path)}
-    return subprocess.run(
-        [program, devices, ending], env=environment, capture_output=True, text=True, check=False
-    )
+    command = [*os.environ.get("ROWKERN_TEST_EMULATOR", "").split(), program, devices, ending]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
 
 def now():

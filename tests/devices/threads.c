@@ -194,11 +194,13 @@ void add_tests(void)
 {
     add_test(every_part_runs_once);
     add_test(workers_round_as_the_caller_does);
-    add_test(a_forked_child_keeps_its_threads);
+    if (can_fork_after_threads())
+        add_test(a_forked_child_keeps_its_threads);
     add_loop_test(the_environment_sets_the_default, COUNT(settings));
     add_test(affinity_limits_the_default);
 #ifdef _OPENMP
-    add_test(a_fork_after_foreign_threads_does_not_hang);
+    if (can_fork_after_threads())
+        add_test(a_fork_after_foreign_threads_does_not_hang);
     add_test(it_runs_inside_the_callers_region);
     add_test(the_callers_thread_count_is_left_alone);
 #endif

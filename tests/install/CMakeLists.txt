@@ -8,10 +8,10 @@ foreach(name CMAKE_BUILD_TYPE CMAKE_C_COMPILER CMAKE_C_FLAGS ROWKERN_CPU_LEVELS
   file(APPEND ${settings} "set(${name} [[${${name}}]] CACHE STRING \"\")\n")
 endforeach()
 
+set(routes ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/routes.py ${PROJECT_BINARY_DIR})
+
 function(add_route route device)
-  add_test(NAME install/${route}/${device}
-           COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/routes.py ${route} ${device}
-                   ${PROJECT_BINARY_DIR})
+  add_test(NAME install/${route}/${device} COMMAND ${routes} ${route} ${device})
   set_tests_properties(install/${route}/${device} PROPERTIES LABELS "install;${ARGN}" TIMEOUT 1800
                        SKIP_RETURN_CODE 77 DISABLED ${CMAKE_CROSSCOMPILING})
 endfunction()
@@ -23,5 +23,6 @@ foreach(route find_package add_subdirectory fetch_content pip_git)
   add_route(${route} cpu full)
 endforeach()
 add_route(wheel auto full)
+rowkern_add_mpi_test(install/mpi/cpu install ${routes} mpi cpu ${rowkern_mpiexec})
 
 add_custom_target(tests_install DEPENDS rowkern rowkern_static)

@@ -1,4 +1,6 @@
-"""Usage: routes.py ROUTE DEVICE BUILD. Gets rowkern as a user would, and computes a gradient.
+"""Gets rowkern as a user would, and computes a gradient with it.
+
+    routes.py BUILD ROUTE DEVICE [MPIEXEC...]
 
 Everything happens in a temporary folder. BUILD is a finished build, for the routes that install
 one; the others compile a copy of the checkout, and save time on whatever they do not test.
@@ -21,7 +23,7 @@ from typing import NoReturn
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-ROUTE, DEVICE, BUILD = sys.argv[1], sys.argv[2], Path(sys.argv[3]).resolve()
+BUILD, (ROUTE, DEVICE, *MPIEXEC) = Path(sys.argv[1]).resolve(), sys.argv[2:]
 CACHE = dict(re.findall(r"^(\w+):\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M))
 CMAKE, VERSION = CACHE["CMAKE_COMMAND"], CACHE["CMAKE_PROJECT_VERSION"]
 SONAME = f"librowkern.so.{CACHE['CMAKE_PROJECT_VERSION_MAJOR']}"
@@ -91,8 +93,8 @@ def run_huber(program: str) -> None:
         assert output.endswith("\nloss 5.125, gradient -1 0.5 0 1\n"), output
 
 
-def build_project(*options: str | Path, lists: Path | None = None) -> None:
-    shutil.copytree(ROOT / "examples/standalone", "project")
+def build_project(example: str, *options: str | Path, lists: Path | None = None) -> None:
+    shutil.copytree(ROOT / "examples" / example, "project")
     if lists:
         shutil.copy(lists, "project")
     run(CMAKE, "-S", "project", "-B", "build", *options)
@@ -100,13 +102,21 @@ def build_project(*options: str | Path, lists: Path | None = None) -> None:
 
 
 def standalone() -> None:
-    build_project(*AS_BUILT, f"-DCMAKE_PREFIX_PATH={install()}")
+    build_project("standalone", *AS_BUILT, f"-DCMAKE_PREFIX_PATH={install()}")
     run_huber("build/standalone")
+
+
+def mpi() -> None:
+    build_project("mpi", *AS_BUILT, f"-DCMAKE_PREFIX_PATH={install()}")
+    output = run(*MPIEXEC, "build/median", ROWKERN_DEVICES=DEVICE)
+    assert "the median of 4 ranks' labels is 5.5\n" in output, output
 
 
 def consume(*options: str | Path) -> None:
     need("c++")
-    build_project(f"-DROUTE={ROUTE}", *options, lists=HERE / "consumer/CMakeLists.txt")
+    build_project(
+        "standalone", f"-DROUTE={ROUTE}", *options, lists=HERE / "consumer/CMakeLists.txt"
+    )
     assert is_shared("build/with_shared") and not is_shared("build/with_static")
     run_huber("build/with_shared")
     run_huber("build/with_static")
@@ -177,6 +187,8 @@ def wheel() -> None:
 
     options = [f"ROWKERN_CUDA={CACHE['ROWKERN_WITH_CUDA']}", "ROWKERN_CPU_LEVELS="]
     options.append(f"ROWKERN_CUDA_ARCHITECTURES={CACHE['ROWKERN_CUDA_ARCHITECTURES']}")
+    if WITH_CUDA and why_no_gpu() and "-Ofc" in run(CACHE["ROWKERN_NVCC"], "--help"):
+        os.environ["NVCC_APPEND_FLAGS"] = "-Ofc=mid"  # code that cannot run need not be optimised
     pip("wheel", "--no-deps", "--no-cache-dir", sdist, *(f"-Ccmake.define.{o}" for o in options))
     (built,) = Path().glob(f"rowkern-{VERSION}-cp311-abi3-*.whl")
     with zipfile.ZipFile(built) as contents:

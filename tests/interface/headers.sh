@@ -3,9 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 strict=(-Iinclude -fsyntax-only -Wall -Wextra -Wshadow -Wundef -Werror)
-mapfile -t headers < <(grep -L '<mpi.h>' include/rowkern.h include/rowkern/*.h)
 
-for header in "${headers[@]}"; do
+for header in include/rowkern.h include/rowkern/*.h; do
     echo 'int user;' | "$CC" "${strict[@]}" -std=c11 -pedantic -include "$header" -xc -
 done
 "$CC" "${strict[@]}" -std=c++11 -pedantic -xc++ - <<<'#include <rowkern.h>'

@@ -21,14 +21,3 @@ rowkern_add_mpi_test(ranks_mpi/host ranks ${run} host)
 rowkern_add_mpi_test(ranks_mpi/cuda "ranks;gpu;fork"
                      sh -c [[card=${CUDA_VISIBLE_DEVICES-0} && CUDA_VISIBLE_DEVICES=${card%%,*} exec "$@"]]
                      sh ${run} cuda)
-
-rowkern_add_mpi_test(ranks_mpi/installed ranks ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
-                     -DSETTINGS=${PROJECT_BINARY_DIR}/tests/build/settings.cmake
-                     -DSOURCE=${PROJECT_SOURCE_DIR}/examples/mpi
-                     -DWORK=${CMAKE_CURRENT_BINARY_DIR}/installed
-                     -P ${PROJECT_SOURCE_DIR}/tests/build/standalone.cmake)
-rowkern_add_mpi_test(ranks_mpi/example ranks
-                     ${rowkern_mpiexec} ${CMAKE_CURRENT_BINARY_DIR}/installed/median)
-set_tests_properties(ranks_mpi/installed PROPERTIES FIXTURES_SETUP installed_mpi PROCESSORS 1)
-set_tests_properties(ranks_mpi/example PROPERTIES FIXTURES_REQUIRED installed_mpi
-                     PASS_REGULAR_EXPRESSION "the median of 4 ranks' labels is 5.5\n")

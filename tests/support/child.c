@@ -35,3 +35,9 @@ void run_in_child(void (*body)(void))
         _exit(EXIT_FAILURE);
     ASSERT(status == 0 && length == 0, "the child ended with %#x and printed '%s'", status, text);
 }
+
+bool can_fork_after_threads(void)
+{
+    const char *emulator = getenv("ROWKERN_TEST_EMULATOR");
+    return !emulator || !*emulator;
+}

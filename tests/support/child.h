@@ -9,4 +9,7 @@
  */
 void run_in_child(void (*body)(void));
 
+/* qemu-user 7.2 itself crashes when the child of a process with threads starts one. */
+bool can_fork_after_threads(void);
+
 #endif

@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 INCLUDE = ROOT / "include"
 PUBLIC = [INCLUDE / "rowkern.h", *sorted(INCLUDE.glob("rowkern/*.h"))]
+PUBLIC.append(ROOT / "mpi/include/rowkern/mpi.h")
 ABI = INCLUDE / "rowkern/backend/abi.h"
 NAME = r"[A-Za-z_]\w*"
 
@@ -22,13 +23,13 @@ def compile_c(text: str, *options: str | Path) -> str:
 
 
 def preprocessed() -> dict[Path, str]:
-    """The text of each header, with its #defines. An adapter's <mpi.h> reads as empty."""
+    """The text of each header, with its #defines. MPI's own <mpi.h> reads as empty."""
     texts: dict[Path, str] = {}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "mpi.h").touch()
         whole = compile_c("".join(f'#include "{h}"\n' for h in PUBLIC), "-E", "-dD", f"-I{folder}")
     for name, text in re.findall(r'^# \d+ "(.*)".*\n((?:(?!# \d).*\n)*)', whole, re.M):
-        if INCLUDE in (path := Path(name).resolve()).parents:
+        if (path := Path(name).resolve()) in PUBLIC or INCLUDE in path.parents:
             texts[path] = texts.get(path, "") + text
     return texts
 

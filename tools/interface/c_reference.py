@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from c_api import INCLUDE, PUBLIC, is_public_macro
+from c_api import PUBLIC, is_public_macro
 
 FIRST = ["rowkern", "status", "types", "context", "vector", "transform", "kernel", "portable"]
 COMMENT = r"/\*(?:(?!\*/).)*\*/"
@@ -63,7 +63,7 @@ def section(text: str) -> Iterator[str]:
 
 def page() -> str:
     headers = sorted(PUBLIC, key=lambda h: FIRST.index(h.stem) if h.stem in FIRST else len(FIRST))
-    names = [str(header.relative_to(INCLUDE)) for header in headers]
+    names = [header.as_posix().rpartition("/include/")[2] for header in headers]
     parts = [
         "# C reference",
         "`make interface` writes this page from the headers. [Math](math.md) lists the functions "
