@@ -28,7 +28,7 @@ CACHE = dict(re.findall(r"^(\w+):\w+=(.*)$", (BUILD / "CMakeCache.txt").read_tex
 CMAKE, VERSION = CACHE["CMAKE_COMMAND"], CACHE["CMAKE_PROJECT_VERSION"]
 SONAME = f"librowkern.so.{CACHE['CMAKE_PROJECT_VERSION_MAJOR']}"
 WITH_CUDA = CACHE["ROWKERN_WITH_CUDA"] == "ON"
-AS_BUILT = ["-C", BUILD / "tests/install/settings.cmake"]
+AS_BUILT = ["-C", str(BUILD / "tests/install/settings.cmake")]
 QUICK = ["ROWKERN_CUDA=OFF", "ROWKERN_CPU_LEVELS=", "CMAKE_C_FLAGS_DEBUG=-DNDEBUG"]
 
 
