@@ -17,12 +17,12 @@ struct rk_ranks {
     char call[CALL_LENGTH];
     uint64_t signature;
     rk_error error; /* one that the other ranks have too, or that ended the exchange with them */
-    bool cut_off;
+    bool over;      /* some rank will make no further exchange in it */
 };
 
 /* The words of a roll call, of which the maximum is taken. A word and its complement give the
  * maximum and the minimum, and so tell whether all ranks said the same. */
-enum { FAILED, SAID, NOT_SAID, FACTS, ROLL_WORDS = FACTS + RK_RANKS_FACTS };
+enum { FAILED, LEAVING, SAID, NOT_SAID, FACTS, ROLL_WORDS = FACTS + RK_RANKS_FACTS };
 
 /* What one rank tells the others. */
 typedef union notice {
@@ -102,7 +102,7 @@ static rk_status exchange(rk_ranks *ranks, int64_t *values, size_t count, rk_red
     const int code = c->allreduce(c->user, values, count, op);
     if (code == 0)
         return RK_OK;
-    ranks->cut_off = true;
+    ranks->over = true;
     return conclude(ranks, rk_fail(RK_ECOLLECTIVE, "rank %d: 'allreduce' failed with %d, in %s",
                                    c->rank, code, ranks->call));
 }
@@ -133,6 +133,7 @@ static rk_status call_roll(rk_ranks *ranks, rk_status status, uint64_t step,
     roll[SAID] = (int64_t)(status == RK_OK ? step : rk_ranks_hash(status, own.message));
     roll[NOT_SAID] = ~roll[SAID];
     RK_TRY(exchange(ranks, roll, ROLL_WORDS, RK_REDUCE_MAX));
+    ranks->over |= roll[LEAVING] != 0;
     if (!roll[FAILED])
         return RK_OK;
     /* An error that all have in the same words is no one rank's. */
@@ -182,13 +183,13 @@ rk_status rk_ranks_begin(rk_ranks *ranks, uint64_t detail, const char *format, .
     va_end(args);
     ranks->signature = rk_ranks_hash(detail, ranks->call);
     ranks->error.status = RK_OK;
-    ranks->cut_off = false;
+    ranks->over = false;
     return RK_OK;
 }
 
 rk_status rk_ranks_meet(rk_ranks *ranks, int64_t facts[RK_RANKS_FACTS])
 {
-    int64_t roll[ROLL_WORDS];
+    int64_t roll[ROLL_WORDS] = {0};
     memcpy(&roll[FACTS], facts, RK_RANKS_FACTS * sizeof *facts);
     RK_TRY(meet(ranks, RK_OK, MEETING, roll));
     memcpy(facts, &roll[FACTS], RK_RANKS_FACTS * sizeof *facts);
@@ -210,14 +211,14 @@ rk_status rk_ranks_settle(rk_ranks *ranks, rk_status status)
         return status;
     int64_t roll[ROLL_WORDS] = {0};
     status = meet(ranks, status, SETTLING, roll);
-    if (!ranks->cut_off)
+    if (!ranks->over)
         ranks->error.status = RK_OK;
     return status;
 }
 
 rk_status rk_ranks_end(rk_ranks *ranks, rk_status status)
 {
-    int64_t roll[ROLL_WORDS] = {0};
+    int64_t roll[ROLL_WORDS] = {[LEAVING] = true};
     status = meet(ranks, status, ENDING, roll);
     ranks->busy = false;
     return status;

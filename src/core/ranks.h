@@ -54,7 +54,8 @@ uint64_t rk_ranks_hash(uint64_t seed, const char *text);
 
 rk_status rk_ranks_reduce(rk_ranks *ranks, int64_t *values, int64_t count, rk_reduction op);
 
-/* Gives every rank the same outcome of a step, so that all may go on after its failure. */
+/* Gives every rank the same outcome of a step, so that all may go on after its failure. If a rank
+ * has ended the call meanwhile, every further step fails. */
 rk_status rk_ranks_settle(rk_ranks *ranks, rk_status status);
 
 /* Added to this rank's row numbers, it puts the rows of all ranks in order. There are gaps. */

@@ -3,11 +3,11 @@ target_link_libraries(ranks_part PUBLIC objective_tests)
 rowkern_add_suite(ranks SOURCES team.c joined.c failures.c LIBRARIES ranks_part objective_tests
                   DEVICES host sim:2 cuda LABELS threads)
 
-rowkern_add_suite(ranks_seats SOURCES seats.c INTERNAL DEVICES host)
+rowkern_add_suite(ranks_forked SOURCES forked.c seats.c steps.c INTERNAL DEVICES host)
 if(ROWKERN_WITH_CUDA)
-  target_include_directories(test_ranks_seats SYSTEM PRIVATE ${ROWKERN_CUDA_INCLUDE_DIR})
-  target_compile_definitions(test_ranks_seats PRIVATE MOCK_DRIVER="$<TARGET_FILE:mock_driver>")
-  add_dependencies(test_ranks_seats mock_driver)
+  target_include_directories(test_ranks_forked SYSTEM PRIVATE ${ROWKERN_CUDA_INCLUDE_DIR})
+  target_compile_definitions(test_ranks_forked PRIVATE MOCK_DRIVER="$<TARGET_FILE:mock_driver>")
+  add_dependencies(test_ranks_forked mock_driver)
 endif()
 
 if(TARGET rowkern::mpi)

@@ -170,6 +170,30 @@ START_TEST(every_fault_on_one_rank_fails_every_rank)
 }
 END_TEST
 
+/* The search for an intercept goes on after a bad row, but not after a lack of memory. */
+START_TEST(a_fault_ends_the_search_for_an_intercept)
+{
+    scene s = scene_new("regression", NULL);
+    const rk_formula formula = {
+        .size = sizeof formula, .loss = "(m - y)^2", .flags = RK_FORMULA_INTERPRET};
+    rk_objective *square = ASSERT_MADE(rk_formula_new(&formula));
+    for (int rank = 0; rank < RANKS; rank++)
+        s.parts->of[rank].problem.objective = square;
+    rk_context *context = s.team->members[2].context;
+    rk_fault fault = {.size = sizeof fault, .operations = RK_FAULT_ALLOCATION, .lasting = true};
+    for (; fault.after < 6; fault.after++) {
+        ASSERT_OK(rk_context_inject(context, &fault));
+        ask(s.team, s.parts, BASE_MARGIN);
+        team_expect(s.team, RK_ENOMEM, "rank 2: ", "");
+    }
+    ASSERT_OK(rk_context_inject(context, NULL));
+    for (int rank = 0; rank < RANKS; rank++)
+        s.parts->of[rank].problem.objective = s.whole.objective;
+    rk_objective_free(square);
+    scene_free(&s);
+}
+END_TEST
+
 START_TEST(a_failing_collective_ends_the_call)
 {
     scene s = scene_new("quantile", NULL);
@@ -243,6 +267,7 @@ void add_tests(void)
     add_test(a_query_cannot_span_ranks);
     add_test(no_rows_on_any_rank_is_no_rows);
     add_loop_test(every_fault_on_one_rank_fails_every_rank, COUNT(swept));
+    add_test(a_fault_ends_the_search_for_an_intercept);
     add_test(a_failing_collective_ends_the_call);
     add_test(a_rank_can_pass_on_a_failure_of_its_own);
     add_test(collectives_are_checked);

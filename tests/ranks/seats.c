@@ -3,16 +3,13 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "test.h"
+#include "forked.h"
 
 #define SLURM(rank, host, counts) \
     "SLURM_LOCALID=" #rank " SLURM_NODEID=" #host " SLURM_STEP_TASKS_PER_NODE=" counts
@@ -74,12 +71,6 @@ START_TEST(ranks_divide_the_cores_that_they_share)
 }
 END_TEST
 
-static int exit_status_of(pid_t child)
-{
-    int status = 0;
-    return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
-
 static void bind_to_one_cpu(void)
 {
     cpu_set_t one;
@@ -109,8 +100,6 @@ END_TEST
 #ifdef MOCK_DRIVER
 
 #include "../devices/mock_driver.h"
-
-enum { RANKS = 4 };
 
 static mock_state *load_mock(int gpus)
 {
@@ -174,29 +163,6 @@ START_TEST(a_gpu_that_cannot_be_used_is_dealt_to_no_one)
 }
 END_TEST
 
-/* A collective of forked processes, since each needs a driver of its own. */
-static struct board {
-    pthread_barrier_t barrier;
-    int64_t values[RANKS][256];
-} * board;
-
-static int allreduce(void *rank, int64_t *values, size_t count, rk_reduction op)
-{
-    memcpy(board->values[*(int *)rank], values, count * sizeof *values);
-    pthread_barrier_wait(&board->barrier);
-    memcpy(values, board->values[0], count * sizeof *values);
-    for (int other = 1; other < RANKS; other++) {
-        for (size_t k = 0; k < count; k++) {
-            const int64_t theirs = board->values[other][k];
-            values[k] = op == RK_REDUCE_SUM  ? values[k] + theirs
-                        : theirs > values[k] ? theirs
-                                             : values[k];
-        }
-    }
-    pthread_barrier_wait(&board->barrier);
-    return 0;
-}
-
 /* Each rank is shown one card, or none if that is negative. */
 static const struct census {
     const char *devices;
@@ -209,13 +175,14 @@ static const struct census {
                 {"cuda:0", {1, 1, 0, 1}, 0, {3, 3, 1, 3}},
                 {"auto", {0, 0, 0, 0}, 0.5, {2, 2, 2, 2}}};
 
-static int parts_after_a_call(const struct census *c, int rank)
+static int parts_after_a_call(const rk_collective *collective, const void *data)
 {
+    const struct census *c = data;
+    const int rank = collective->rank;
     load_mock(c->cards[rank] >= 0)->first_visible = c->cards[rank];
     sit(rank, RANKS);
-    const rk_collective collective = {sizeof collective, &rank, rank, RANKS, allreduce};
     const rk_context_options options = {
-        .size = sizeof options, .memory_share = c->share, .collective = &collective};
+        .size = sizeof options, .memory_share = c->share, .collective = collective};
     rk_context *context = ASSERT_MADE(rk_context_new(c->devices, &options));
     rk_vector *none = ASSERT_MADE(rk_vector_new(context, RK_F32, 0, 1, NULL));
     rk_vector *pairs = ASSERT_MADE(rk_vector_new(context, RK_F32, 0, 2, NULL));
@@ -227,19 +194,10 @@ static int parts_after_a_call(const struct census *c, int rank)
 
 START_TEST(a_collective_finds_out_who_shares_a_card)
 {
-    board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    pthread_barrierattr_t shared;
-    pthread_barrierattr_init(&shared);
-    pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
-    pthread_barrier_init(&board->barrier, &shared, RANKS);
-    pid_t ranks[RANKS];
-    for (int rank = 0; rank < RANKS; rank++) {
-        ranks[rank] = fork();
-        if (ranks[rank] == 0)
-            _exit(parts_after_a_call(&censuses[_i], rank));
-    }
+    int parts[RANKS];
+    run_forked(parts_after_a_call, &censuses[_i], parts);
     for (int rank = 0; rank < RANKS; rank++)
-        ck_assert_int_eq(exit_status_of(ranks[rank]), censuses[_i].parts[rank]);
+        ck_assert_int_eq(parts[rank], censuses[_i].parts[rank]);
 }
 END_TEST
 
@@ -247,6 +205,7 @@ END_TEST
 
 void add_tests(void)
 {
+    add_step_tests();
     add_loop_test(launchers_tell_the_seat, COUNT(launches));
     add_test(ranks_divide_the_cores_that_they_share);
     add_loop_test(the_shared_cores_are_the_launchers, 2);
