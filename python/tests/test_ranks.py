@@ -1,7 +1,13 @@
 """Contexts joined by a collective, with threads as the ranks."""
 
+import os
+import re
+import shutil
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -118,3 +124,17 @@ def test_what_is_no_collective_is_refused():
         rk.Context("cpu", collective=object())
     with pytest.raises(ValueError, match="'rank' is 3 and 'ranks' is 3"):
         rk.Context("cpu", collective=Threads(3, None, None))
+
+
+@pytest.mark.skipif(not shutil.which("mpiexec"), reason="there is no mpiexec")
+def test_the_manuals_collective_under_mpi():
+    pytest.importorskip("mpi4py")
+    page = (Path(__file__).parents[2] / "docs/clusters.md").read_text(encoding="utf-8")
+    example = re.search(r"needs: mpi4py -->\n```python\n(.*?)```", page, re.S)[1]
+    allowed = ["ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"]
+    subprocess.run(
+        ["mpiexec", "-n", "2", sys.executable, "-c", example + "assert ctx.ranks == 2"],
+        env=os.environ | {f"OMPI_{name}": "1" for name in allowed} | {"ROWKERN_DEVICES": "cpu"},
+        check=True,
+        timeout=120,
+    )
