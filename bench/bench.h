@@ -49,7 +49,7 @@ BENCH_PRINTF bool bench_begin(const char *format, ...);
 typedef enum bench_ratio {
     BENCH_SHARE,    /* theirs / ours, shown as a percentage; the target is a minimum */
     BENCH_SPEEDUP,  /* theirs / ours; the target is a minimum */
-    BENCH_PEER,     /* theirs / ours; it must be 1 or more, within the noise of the two */
+    BENCH_PEER,     /* theirs / ours; 1 or more, less the noise of the two up to a tenth */
     BENCH_MULTIPLE, /* ours / theirs; the target is a maximum */
     BENCH_NONE_OF   /* ours must be 0 */
 } bench_ratio;

@@ -151,9 +151,10 @@ static bool has_target(const bench_rival *rival)
     return rival->target > 0 || rival->ratio == BENCH_PEER || rival->ratio == BENCH_NONE_OF;
 }
 
+/* A very noisy run must not excuse everything. */
 static double target_for(const bench_rival *rival, const bench_result *result)
 {
-    return rival->ratio == BENCH_PEER ? 1 - result->noise - rival->noise : rival->target;
+    return rival->ratio == BENCH_PEER ? fmax(0.9, 1 - result->noise - rival->noise) : rival->target;
 }
 
 /* OPEN means that a rival which was not measured would decide it. */

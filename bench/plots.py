@@ -1,5 +1,6 @@
 """The sweeps of one place as an SVG file: GB/s against rows and against classes."""
 
+import re
 import textwrap
 from collections import defaultdict
 from pathlib import Path
@@ -93,7 +94,7 @@ def draw(points: list[Record], place: str, caption: str, path: Path) -> None:
     figure = Figure(figsize=(11, 0.8 + 2.7 * len(callers)), layout="constrained")
     grid: Any = figure.subplots(len(callers), len(PANELS), sharex="col", sharey=True, squeeze=False)
     for row, caller in zip(grid, sorted(callers), strict=True):
-        legend = {}
+        legend: dict[str, Any] = {}
         for axes, (series, (title, axis)) in zip(row, PANELS.items(), strict=True):
             draw_panel(axes, lines_of(callers[caller], series, axis), on_cpu)
             axes.set_title(f"{title}, from {caller}", fontsize="medium")
@@ -105,5 +106,9 @@ def draw(points: list[Record], place: str, caption: str, path: Path) -> None:
     if not on_cpu:
         grid[0][0].set_ylim(bottom=0)
     figure.suptitle(f"Gradient and hessian on {place}", fontweight="bold")
-    figure.supxlabel(textwrap.fill(caption, 190), fontsize=7, color="#555555")
+    figure.supxlabel(
+        textwrap.fill(caption, 175, break_on_hyphens=False), fontsize=7, color="#555555"
+    )
     figure.savefig(path, metadata={"Date": None})
+    # A tenth of a point is precise enough, and the file is kept in the repository.
+    path.write_text(re.sub(r"(?m)(?<=\.\d)\d{3,}|^ +| +$", "", path.read_text()))

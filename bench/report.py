@@ -5,6 +5,7 @@ import argparse
 import importlib
 import json
 import re
+import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -180,12 +181,17 @@ def commands(results: list[Record]) -> list[str]:
     return unique(result["run"]["command"] for result in results)
 
 
+def noise(results: list[Record]) -> str:
+    measured = [result["noise"] for result in results if result.get("noise")]
+    return f"{statistics.median(measured):.1%}" if measured else ""
+
+
 def machines(places: Places) -> str:
     rows = (
-        [place, setting(results), "; ".join(f"`{c}`" for c in commands(results))]
+        [place, setting(results), noise(results), "; ".join(f"`{c}`" for c in commands(results))]
         for place, results in places.items()
     )
-    return table(["where", "versions", "commands"], rows)
+    return table(["where", "versions", "median noise", "commands"], rows)
 
 
 def draw_plots(places: Places, folder: Path) -> str:

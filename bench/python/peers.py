@@ -27,6 +27,7 @@ POWERS = (14, 17, 20, 22, 24, 26, 28)
 MOST = {"gpu": 28, "cpu": 26, "cpu1": 24}  # the class counts have a quarter as many values
 CHECKED_VALUES = 1024
 PASSES = 3
+MOST_NOISE = 0.1  # that is allowed for, so that a very noisy run does not excuse everything
 
 
 def points(place: str, most: int) -> Iterator[Point]:
@@ -145,7 +146,7 @@ def judge(point: Point, peers: list[Peer], timings: dict[str, Timing]) -> Record
                 name,
                 theirs,
                 ours.milliseconds,
-                f">={1 - noise:.3f}x",
+                f">={1 - min(noise, MOST_NOISE):.3f}x",
                 "no peer is faster, from Python",
             )
         )

@@ -30,6 +30,8 @@ void test_verdicts(void)
            (bench_rival){"peer", 1.91, BENCH_PEER, .noise = 0.03}, none);
     report("MISSED a peer beyond it", false, (bench_rival){"peer", 1.89, BENCH_PEER, .noise = 0.03},
            none);
+    report("MISSED whatever the noise", false, (bench_rival){"peer", 1.7, BENCH_PEER, .noise = 2},
+           none);
     report("open without that peer", false, (bench_rival){"other", 0, BENCH_PEER}, none);
     report("met near", false, (bench_rival){"ceiling", 1.8, BENCH_SHARE, 0.7, "a goal"}, none);
     report("MISSED far", false, (bench_rival){"ceiling", 1.2, BENCH_SHARE, 0.7, "a goal"}, none);
