@@ -3,9 +3,12 @@
 add_test(NAME interface/c COMMAND Python3::Interpreter -B
          ${PROJECT_SOURCE_DIR}/tools/interface/interface.py check-c $<TARGET_FILE:rowkern>
          $<TARGET_FILE:rowkern_static>)
-add_test(NAME interface/headers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/headers.sh)
-set_tests_properties(interface/c interface/headers PROPERTIES LABELS interface
-                     DISABLED ${CMAKE_CROSSCOMPILING} ENVIRONMENT CC=${CMAKE_C_COMPILER})
+foreach(language c c++)
+  add_test(NAME interface/headers/${language} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/headers.sh ${language})
+endforeach()
+set_tests_properties(interface/c interface/headers/c interface/headers/c++ PROPERTIES LABELS interface
+                     SKIP_RETURN_CODE 77 DISABLED ${CMAKE_CROSSCOMPILING}
+                     ENVIRONMENT CC=${CMAKE_C_COMPILER})
 add_custom_target(tests_interface DEPENDS rowkern rowkern_static)
 
 file(GLOB archives CONFIGURE_DEPENDS releases/*/headers.tar.gz)
