@@ -3,6 +3,7 @@
 
 import argparse
 import ctypes as c
+import functools
 import importlib
 import statistics
 import time
@@ -12,12 +13,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import record
 
 import rowkern as rk
 from rowkern._context import default_context
 
 Job = Callable[[], object]
 CLASSES = 7
+RESULTS: list[record.Record] = []
 
 
 def numpy_logistic(margin: Any, label: Any) -> tuple[Any, Any]:
@@ -45,6 +48,7 @@ CASES = {
 }
 
 
+@functools.cache
 def draw(obj: rk.Objective, rows: int) -> tuple[Any, Any]:
     random, outputs = np.random.default_rng(0), obj.outputs()
     margin = 6 * random.random((rows, outputs) if outputs > 1 else rows, np.float32) - 3
@@ -108,6 +112,9 @@ def small(case: str, rounds: int) -> list[str]:
     ours, theirs = medians(
         [lambda: obj.gradient(margin, label), lambda: rival(margin, label)], 20, 10 * rounds
     )
+    goal, on = "`gradient` on 1,000 rows against NumPy", record.hardware(default_context())
+    peer = record.rival("NumPy", theirs, ours, ">=1x", goal)
+    RESULTS.append(record.result("python", f"{case}, 1,000 rows", on, ours, "µs", peer))
     verdict = "met" if ours < theirs else "**missed**"
     return [case, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.2f}x", verdict]
 
@@ -132,8 +139,16 @@ def large(case: str, name: str, values: int, rounds: int, direct: CCall) -> list
     python_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     blocks = context.counters().allocations - before.allocations
-    ours, theirs = medians(jobs, 1, rounds)
-    met = ours <= 1.05 * theirs and blocks == 0 and python_bytes < values
+    ours, theirs = medians(jobs, 1, rounds if name == "numpy" else 5 * rounds)
+    allocates = blocks > 0 or python_bytes >= max(values, 1 << 20)
+    met = ours <= 1.05 * theirs and not allocates
+    peer = record.rival("the C call", theirs, ours, "<=1.05x", "`gradient` with `out=` against C")
+    title = f"{case}, {values:,} values, {name}"
+    RESULTS.append(
+        record.remark("python", title, "FAILED", "it allocates an array")
+        if allocates
+        else record.result("python", title, record.hardware(context), ours, "µs", peer)
+    )
     figures = [f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.3f}x"]
     return [
         f"{case}, {name}",
@@ -163,8 +178,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path, help="such as build/src/librowkern.so")
     parser.add_argument("--tiny", action="store_true", help="only rehearse the benchmark")
+    parser.add_argument("--json", type=Path, help="where to write the results too")
     options = parser.parse_args()
-    power, rounds = (12, 1) if options.tiny else (26, 41)
+    power, rounds = (12, 1) if options.tiny else (26, 21)
     host = default_context()
     print(f"Medians in microseconds. CPU: {host.cpu_level}, {host.threads} threads.\n")
 
@@ -185,6 +201,8 @@ def main() -> None:
         rows = [large(case, name, 1 << power, rounds, direct) for case in CASES]
         place = "the CPU" if name == "numpy" else default_context(0).devices[0].name
         table(f"2^{power} values with `out=`, on {place}", head, rows)
+    if options.json:
+        record.save(options.json, RESULTS, options.tiny)
 
 
 if __name__ == "__main__":

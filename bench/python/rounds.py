@@ -9,13 +9,16 @@ import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import record
 import xgboost
 
 import rowkern as rk
 import rowkern.xgboost
+from rowkern._context import default_context
 
 SHAPES = {"binary": (11_000_000, 28, 2), "7 classes": (581_012, 54, 7)}
 GPU_TARGETS = {"binary": 1.4, "7 classes": 1.1}
@@ -141,13 +144,28 @@ class Case:
         return f"{'ok' if agrees else 'WRONG'}: margins within {gap.max():.0e}"
 
 
-def report(name: str, run: Run, peer: Run, check: str = "", target: float | None = None) -> bool:
-    ratio = run.milliseconds / peer.milliseconds
-    verdict = (
-        "" if target is None else f"at most {target}: {'met' if ratio <= target else 'MISSED'}"
-    )
-    print(f"  {name:<34}{run.milliseconds:9.2f} ms {ratio:7.3f}x  {check:<26}{verdict}", flush=True)
-    return not check.startswith("WRONG")
+class Report:
+    """Prints each run beside a peer's, and keeps its record."""
+
+    def __init__(self, case: Case, shape: str, peer_name: str, peer: Run) -> None:
+        self.records: list[record.Record] = []
+        self.peer_name, self.peer = peer_name, peer
+        on_gpu = case.params.get("device") == "cuda"
+        self.title = f"{case.native.__name__}, {len(case.X):,} rows, {shape}"
+        self.hardware = record.hardware(default_context(0) if on_gpu else default_context())
+        print(f"{self.title}, on {self.hardware}")
+        print(f"  {peer_name:<34}{peer.milliseconds:9.2f} ms", flush=True)
+
+    def add(self, name: str, run: Run, check: str, most: float = 0, goal: str = "") -> None:
+        ours, target, case = run.milliseconds, f"<={most}x" if most else "", f"{self.title}: {name}"
+        rival = record.rival(self.peer_name, self.peer.milliseconds, ours, target, goal)
+        self.records.append(
+            record.remark("rounds", case, "FAILED", check)
+            if check.startswith("WRONG")
+            else record.result("rounds", case, self.hardware, ours, "ms", rival)
+        )
+        ratio, verdict = ours / self.peer.milliseconds, target and f"{target}: {rival['verdict']}"
+        print(f"  {name:<34}{ours:9.2f} ms {ratio:7.3f}x  {check:<26}{verdict}", flush=True)
 
 
 def in_turns(jobs: list[Callable[[], Run]], turns: int) -> list[Run]:
@@ -156,7 +174,7 @@ def in_turns(jobs: list[Callable[[], Run]], turns: int) -> list[Run]:
     return [Run(np.concatenate([run.rounds for run in runs]), runs[0].margin) for runs in each]
 
 
-def against_built_in(shape: str, X: Any, y: Any, tiny: bool, device: str) -> bool:
+def against_built_in(shape: str, X: Any, y: Any, tiny: bool, device: str) -> Report:
     """With device="cpu" this rehearses the GPU's part."""
     modules = {"NumPy": np}
     if device == "cuda":
@@ -165,37 +183,38 @@ def against_built_in(shape: str, X: Any, y: Any, tiny: bool, device: str) -> boo
     case = Case("xgboost", device, there(X), there(y), X[:SAMPLE], classes)
     turns, many, few = (1, 4, 4) if tiny else (4, 16, 5)
     jobs = [lambda: case.by_library(many), lambda: case.by_rowkern(many, resident=True)]
-    targets = {"rowkern's train": GPU_TARGETS[shape]}
+    targets = {"rowkern's train": (GPU_TARGETS[shape], f"XGBoost's GPU round, {shape}")}
     if classes == 2:
         jobs.append(lambda: case.by_rowkern(many, rk.loss(LOGISTIC), resident=True))
-        targets["the same with a formula"] = FORMULA_TARGET
+        targets["train with a formula"] = FORMULA_TARGET, "XGBoost's GPU round with a formula loss"
     built_in, *runs = in_turns(jobs, turns)
-    right = report("built-in objective", built_in, built_in)
+    report = Report(case, shape, "built-in objective", built_in)
     for (name, target), run in zip(targets.items(), runs, strict=True):
-        right &= report(name, run, built_in, case.check(run, built_in), None if tiny else target)
+        report.add(name, run, case.check(run, built_in), *(() if tiny else target))
     short = case.by_library(few)
     for name, module in modules.items():
         run = case.by_library(few, written_by_hand(module, y, classes))
-        right &= report(f"{name} callback", run, built_in, case.check(run, short))
-    return right
+        report.add(f"{name} callback", run, case.check(run, short))
+    return report
 
 
-def against_idle_callback(shape: str, X: Any, y: Any, tiny: bool, library: str) -> bool:
+def against_idle_callback(shape: str, X: Any, y: Any, tiny: bool, library: str) -> Report:
     """The idle callback replays recorded gradients, so that it grows the same trees."""
     case, rounds = Case(library, "cpu", X, y, X[:SAMPLE], SHAPES[shape][2]), 4 if tiny else 8
     recorded = []
 
-    def record(margin: Any, matrix: Any) -> Any:
+    def recording(margin: Any, matrix: Any) -> Any:
         recorded.append(case.objective(margin, matrix))
         return recorded[-1]
 
-    plain = case.by_library(rounds, record)
+    plain = case.by_library(rounds, recording)
     replay = iter(recorded)
     idle = case.by_library(rounds, lambda *_: next(replay))
-    ours, target = case.by_rowkern(rounds), None if tiny else CPU_TARGET
-    right = report("a callback that computes nothing", idle, idle)
-    right &= report("rowkern's train", ours, idle, case.check(ours, idle), target)
-    return right & report("the objective as a callback", plain, idle, case.check(plain, idle))
+    ours, goal = case.by_rowkern(rounds), "a CPU round against a callback that computes nothing"
+    report = Report(case, shape, "a callback that computes nothing", idle)
+    report.add("rowkern's train", ours, case.check(ours, idle), 0 if tiny else CPU_TARGET, goal)
+    report.add("the objective as a callback", plain, case.check(plain, idle))
+    return report
 
 
 def why_no_gpu() -> str | None:
@@ -212,32 +231,34 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", help="gpu, xgboost, lightgbm, or cpu for the last two")
     parser.add_argument("--scale", type=float, default=1, help="the share of the rows to use")
     parser.add_argument("--tiny", action="store_true", help="rehearse, and judge no time")
+    parser.add_argument("--json", type=Path, help="where to write the results too")
     options = parser.parse_args()
     parts = set(options.parts or ("gpu", "cpu"))
     if parts - {"gpu", "cpu", "xgboost", "lightgbm"} or not options.scale > 0:
         parser.error("there is no such part, or the scale is not positive")
 
-    jobs: list[tuple[str, Callable[[str, Any, Any, bool, str], bool], str]] = []
+    jobs: list[tuple[Callable[[str, Any, Any, bool, str], Report], str]] = []
     if "gpu" in parts:
         if not (reason := why_no_gpu()):
-            jobs.append(("xgboost on the GPU", against_built_in, "cuda"))
+            jobs.append((against_built_in, "cuda"))
         elif options.tiny:
-            jobs.append(("xgboost, rehearsing the GPU's part", against_built_in, "cpu"))
+            jobs.append((against_built_in, "cpu"))
         else:
             print(f"skipping the GPU: {reason}")
     for library in ("xgboost", "lightgbm"):
         if parts & {"cpu", library}:
-            jobs.append((f"{library} on the CPU", against_idle_callback, library))
+            jobs.append((against_idle_callback, library))
 
-    right = True
+    results: list[record.Record] = []
     warnings.simplefilter("error", rowkern.xgboost.FallbackWarning)
-    print(f"Median of a round at depth 6; {rk.Context('cpu').threads} threads", flush=True)
+    print("Median of a round at depth 6", flush=True)
     for shape, (rows, features, classes) in SHAPES.items() if jobs else ():
         X, y = draw(2000 if options.tiny else int(rows * options.scale), features, classes)
-        for title, job, argument in jobs:
-            print(f"{title}: {len(X):,} x {features}, {shape}", flush=True)
-            right &= job(shape, X, y, options.tiny, argument)
-    return int(not right)
+        for job, argument in jobs:
+            results += job(shape, X, y, options.tiny, argument).records
+    if options.json:
+        record.save(options.json, results, options.tiny)
+    return int(any(result["verdict"] == "FAILED" for result in results))
 
 
 if __name__ == "__main__":
