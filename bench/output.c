@@ -196,9 +196,13 @@ static void put_rival(const bench_rival *rival, const bench_result *result, cons
     const double ours = result->value;
     const bool measured = rival->value != 0;
     char shown[32] = "-", target[32] = "";
-    if (measured)
+    if (rival->ratio == BENCH_NONE_OF)
+        snprintf(shown, sizeof shown, "%g", ours);
+    else if (measured)
         show_ratio(shown, rival->ratio, ratio_of(rival, ours));
-    if (has_target(rival))
+    if (rival->ratio == BENCH_NONE_OF)
+        snprintf(target, sizeof target, "none");
+    else if (has_target(rival))
         snprintf(target, sizeof target, "%s%.3g%s", has_minimum(rival) ? ">=" : "<=",
                  target_for(rival, result) * (rival->ratio == BENCH_SHARE ? 100 : 1),
                  rival->ratio == BENCH_SHARE ? "%" : "x");

@@ -141,13 +141,15 @@ def objectives(places: Places) -> str:
     )
 
 
-def others(places: Places) -> str:
+def others(places: Places, columns: Places) -> str:
     rows = []
     for place, results in places.items():
         for result in results:
             if "value" not in result or "series" in result or is_objective(result):
                 continue
-            if any(rival["goal"] and rival["target"] for rival in result["rivals"]):
+            if place in columns and any(
+                rival["goal"] and rival["target"] for rival in result["rivals"]
+            ):
                 continue
             against = [
                 f"{r['name']}: {marked(r['shown'], r['verdict']) if r['value'] else 'absent'}"
@@ -205,22 +207,28 @@ def draw_plots(places: Places, folder: Path) -> str:
     return "\n\n".join(links)
 
 
+def has_column(results: list[Record]) -> bool:
+    """A place with only a few cases of its own is listed among the other figures instead."""
+    return len(results) >= 10 or any("series" in r or is_objective(r) for r in results)
+
+
 def page(places: Places, plots: str) -> str:
+    columns = {place: results for place, results in places.items() if has_column(results)}
     sections = [
         ("Failures", "", failures(places)),
         (
             "Targets",
             "A cell has the worst case, in bold if it misses, and then the target.",
-            targets(places),
+            targets(columns),
         ),
         ("Sweeps", "", plots),
         ("Where a peer is faster", "", faster_peers(places)),
         (
             "Objectives",
             "GB/s, the share of the ceiling, and the speed-up over XGBoost.",
-            objectives(places),
+            objectives(columns),
         ),
-        ("Other figures", "", others(places)),
+        ("Other figures", "", others(places, columns)),
         ("Machines", "", machines(places)),
     ]
     return "\n\n".join(

@@ -82,8 +82,9 @@ static void stand_at(void *data)
 {
     gate *g = data;
     const double deadline = bench_now() + 1;
-    while (!g->opened && !(g->gave_way = bench_now() > deadline))
+    while (!atomic_load(&g->opened) && bench_now() < deadline)
         usleep(100);
+    g->gave_way = !atomic_load(&g->opened);
 }
 
 static void *call_and_wait(void *data)
@@ -103,21 +104,22 @@ static bool hold_up(problem *p, int held, int *waiting)
     }
     const uint64_t all_launched = launches(p) + SHARDS;
     pthread_t caller;
-    g.opened = g.gave_way = false;
+    g.opened = false;
+    g.gave_way = false;
     if (!check_spoil(p) || !driver_queue_function(&devices[held], stand_at, &g))
         return false;
     if (pthread_create(&caller, NULL, call_and_wait, p) != 0)
         return bench_fail("no thread to call from");
 
     int done = 0;
-    while (done < SHARDS - 1 && !g.gave_way) {
+    while (done < SHARDS - 1 && !atomic_load(&g.gave_way)) {
         int idle = 0;
         usleep(100);
         for (int d = 0; d < SHARDS && launches(p) >= all_launched; d++)
             idle += d != held && driver_is_idle(&devices[d]);
-        done = g.gave_way ? done : idle;
+        done = atomic_load(&g.gave_way) ? done : idle;
     }
-    const bool was_held = g.gave_way || !driver_is_idle(&devices[held]);
+    const bool was_held = atomic_load(&g.gave_way) || !driver_is_idle(&devices[held]);
     g.opened = true;
     void *succeeded = NULL;
     pthread_join(caller, &succeeded);
