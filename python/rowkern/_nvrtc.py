@@ -12,10 +12,11 @@ _PLACES = ("cu13/lib/libnvrtc.so.13", "cuda_nvrtc/lib/libnvrtc.so.12")
 
 
 def find() -> Path | None:
+    """The package's folder. The library chooses the version that suits the driver and GPU."""
     spec = importlib.util.find_spec("nvidia")
     roots = (spec.submodule_search_locations if spec else None) or ()
-    paths = (Path(root, place) for place in _PLACES for root in roots)
-    return next((path.parent for path in paths if path.exists()), None)
+    holders = (root for place in _PLACES for root in roots if Path(root, place).exists())
+    return next(map(Path, holders), None)
 
 
 @functools.cache

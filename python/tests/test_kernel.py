@@ -97,4 +97,4 @@ def test_nvrtc_is_found_in_pip_packages(tmp_path, monkeypatch, place):
     library.parent.mkdir(parents=True)
     library.touch()
     sys.path.append(str(tmp_path / "site"))
-    assert _nvrtc.find() == library.parent
+    assert _nvrtc.find() == tmp_path / "site" / "nvidia"

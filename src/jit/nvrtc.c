@@ -74,7 +74,9 @@ static bool look_around(int major, rk_path path)
     const char *const toolkits[] = {rk_variable("CUDA_HOME"), rk_variable("CUDA_PATH"),
                                     "/usr/local/cuda"};
     pthread_mutex_lock(&mutex);
-    bool found = look_in(given_folder, "", major, path);
+    bool found =
+        look_in(given_folder, "", major, path) ||
+        look_in(given_folder, major == OLDEST ? "/cuda_nvrtc/lib" : "/cu13/lib", major, path);
     pthread_mutex_unlock(&mutex);
     for (size_t i = 0; !found && i < sizeof toolkits / sizeof *toolkits; i++)
         found = look_in(toolkits[i], "/lib64", major, path) ||
@@ -92,10 +94,16 @@ static bool ask_loader(int major, rk_path path)
            rk_path_format(path, "%s", map->l_name);
 }
 
-/* A driver cannot load the code of a newer major version. */
-static rk_status find_tool(int driver, rk_path path)
+/* A driver cannot load the code of a newer major version, and version 13 knows no GPU before
+ * Turing, though its driver does. */
+static rk_status find_tool(const rk_target *target, rk_path path)
 {
-    const int newest = driver > 0 && driver < NEWEST ? driver : NEWEST;
+    enum { TURING = 75 };
+    const int for_driver = target->driver > 0 && target->driver < NEWEST ? target->driver : NEWEST;
+    const int newest =
+        target->architecture > 0 && target->architecture < TURING && for_driver > OLDEST
+            ? OLDEST
+            : for_driver;
     const char *only = rk_variable("ROWKERN_NVRTC");
     for (int major = newest; major >= OLDEST; major--)
         if (only ? look_in(only, "", major, path) : look_around(major, path))
@@ -115,7 +123,7 @@ static rk_status find_tool(int driver, rk_path path)
 
 static rk_status nvrtc_find(rk_compilation *compilation, rk_hash *key)
 {
-    RK_TRY(find_tool(compilation->target.driver, compilation->tool));
+    RK_TRY(find_tool(&compilation->target, compilation->tool));
     rk_hash_add_identity(key, compilation->tool);
     rk_hash_add(key, &compilation->target.architecture, sizeof(int));
     rk_hash_add_text(key, rk_options_cuda);
@@ -256,6 +264,9 @@ static rk_status nvrtc_run(rk_compilation *compilation)
         result != 0 ? fetch(&nvrtc.log, program, &compilation->log)
                     : fetch(cubin ? &nvrtc.cubin : &nvrtc.ptx, program, &compilation->code);
     nvrtc.destroy(&program);
+    /* It logs nothing when it runs out of memory, for one. */
+    if (result != 0 && status == RK_OK && !*compilation->log.data)
+        return rk_fail(RK_ECOMPILE, "NVRTC failed: %s", nvrtc.explain(result));
     return status;
 }
 

@@ -1,8 +1,11 @@
 /* A program: the descriptors of a text's kernels, and the code that calls have needed so far. */
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "compile.h"
 #include "core/context.h"
@@ -20,8 +23,8 @@ typedef struct code {
 typedef struct member {
     rk_kernel kernel;
     rk_arg args[RK_MAX_ARGS];
-    pthread_mutex_t compiling;
-    _Atomic(code *) codes; /* only grows, at its front, so that it is read without the mutex */
+    _Atomic(pid_t) compiling; /* the process in which a thread is, or 0 */
+    _Atomic(code *) codes;    /* only grows, at its front, so that it is read at any time */
     struct member *next;
 } member;
 
@@ -99,12 +102,20 @@ static rk_status add_code(member *self, const rk_target *target)
     return status;
 }
 
+/* Unlike a mutex, the turn can be taken over in a child of fork(), where its holder is gone. */
+static void take_turn(member *self)
+{
+    const pid_t process = getpid();
+    while (atomic_exchange(&self->compiling, process) == process)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
 static rk_status make(const rk_kernel *kernel, const rk_target *target)
 {
     member *self = (member *)kernel;
-    pthread_mutex_lock(&self->compiling);
+    take_turn(self);
     const rk_status status = find(kernel, target) ? RK_OK : add_code(self, target);
-    pthread_mutex_unlock(&self->compiling);
+    self->compiling = 0;
     return status;
 }
 
@@ -121,7 +132,6 @@ static void destroy(rk_lazy *lazy)
             free(made);
         }
         next = self->next;
-        pthread_mutex_destroy(&self->compiling);
         free(self);
     }
     free(program->signatures.data);
@@ -178,7 +188,6 @@ static rk_status add_members(rk_program *program)
         if (!self)
             return RK_ENOMEM;
         last = &self->next;
-        pthread_mutex_init(&self->compiling, NULL);
         if (!describe(self, next, end))
             return rk_fail(RK_ECOMPILE, "%s: the compiler's output cannot be read", program->name);
         self->kernel.lazy = &program->lazy;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common.h"
@@ -174,22 +175,48 @@ START_TEST(threads_share_one_compilation)
 }
 END_TEST
 
+/* Starts a thread that needs the program's code. Its compiler waits until the returned descriptor
+ * is closed. */
+static int hold_compiler(pthread_t *thread, rk_program *program)
+{
+    ck_assert_int_eq(mkfifo(own_path("held.gate"), 0600), 0);
+    need(write_script("held",
+                      "[ -p \"$0.gate\" ] && cat \"$0.gate\" && rm \"$0.gate\"\nexec cc \"$@\""));
+    pthread_create(thread, NULL, run_seven, program);
+    return open(own_path("held.gate"), O_WRONLY | O_CLOEXEC);
+}
+
 /* The compiler cannot end until the context has served another call. */
 START_TEST(the_context_works_while_a_compiler_runs)
 {
     rk_program *program = constant_program(7), *ready = constant_program(1);
     ASSERT_OK(run_constant(test_context(), ready, 1));
-    ck_assert_int_eq(mkfifo(own_path("held.gate"), 0600), 0);
-    need(write_script("held",
-                      "[ -p \"$0.gate\" ] && cat \"$0.gate\" && rm \"$0.gate\"\nexec cc \"$@\""));
     pthread_t thread;
-    pthread_create(&thread, NULL, run_seven, program);
-    const int gate = open(own_path("held.gate"), O_WRONLY | O_CLOEXEC);
+    const int gate = hold_compiler(&thread, program);
     ASSERT_OK(run_constant(test_context(), ready, 1));
     close(gate);
     pthread_join(thread, NULL);
     rk_program_free(program);
     rk_program_free(ready);
+}
+END_TEST
+
+START_TEST(a_child_that_is_forked_meanwhile_compiles_for_itself)
+{
+    rk_program *program = constant_program(7);
+    pthread_t thread;
+    test_context();
+    const int gate = hold_compiler(&thread, program);
+    const pid_t child = fork();
+    if (child == 0) {
+        need("cc");
+        _exit(run_constant(test_context(), program, 7) != RK_OK);
+    }
+    int status = -1;
+    ck_assert(waitpid(child, &status, 0) == child && status == 0);
+    close(gate);
+    pthread_join(thread, NULL);
+    rk_program_free(program);
 }
 END_TEST
 
@@ -215,4 +242,5 @@ void add_tests(void)
     add_test(nothing_is_printed_or_left_behind);
     add_test(threads_share_one_compilation);
     add_test(the_context_works_while_a_compiler_runs);
+    add_test(a_child_that_is_forked_meanwhile_compiles_for_itself);
 }

@@ -180,11 +180,11 @@ START_TEST(a_hit_does_not_load_it)
 }
 END_TEST
 
-static const char *found_for(int driver)
+static const char *found_for(int driver, int architecture)
 {
     static rk_compilation compilation;
     rk_hash key = rk_hash_begin();
-    compilation.target.driver = driver;
+    compilation.target = (rk_target){.architecture = architecture, .driver = driver};
     return rk_nvrtc.find(&compilation, &key) == RK_OK ? compilation.tool : "";
 }
 
@@ -194,20 +194,34 @@ START_TEST(the_given_folder_and_the_driver_choose_it)
     write_script("libnvrtc.so.12", "");
     write_script("libnvrtc.so.13", "");
     ASSERT_OK(rk_nvrtc_set_folder(own_path(".")));
-    ck_assert(strstr(found_for(14), "/./libnvrtc.so.13") &&
-              strstr(found_for(12), "/./libnvrtc.so.12"));
+    ck_assert(strstr(found_for(14, 90), "/./libnvrtc.so.13") &&
+              strstr(found_for(12, 90), "/./libnvrtc.so.12"));
+    ck_assert(strstr(found_for(13, 70), "/./libnvrtc.so.12"));
     rk_bytes code;
     ASSERT_FAILS(
         rk_compile_kernel(&(rk_source){"", ""}, "k", &(rk_target){.entry = "all"}, false, &code),
         RK_ENOCOMPILER, "no usable NVRTC");
     ASSERT_OK(rk_nvrtc_set_folder(NULL));
-    ck_assert(!strstr(found_for(13), "/./"));
+    ck_assert(!strstr(found_for(13, 90), "/./"));
+}
+END_TEST
+
+START_TEST(both_pip_packages_may_be_installed)
+{
+    unsetenv("ROWKERN_NVRTC");
+    ck_assert(rk_folders_make(own_path("cu13/lib/")) &&
+              rk_folders_make(own_path("cuda_nvrtc/lib/")));
+    write_script("cu13/lib/libnvrtc.so.13", "");
+    write_script("cuda_nvrtc/lib/libnvrtc.so.12", "");
+    ASSERT_OK(rk_nvrtc_set_folder(own_path(".")));
+    ck_assert(strstr(found_for(13, 90), "/./cu13/") && strstr(found_for(12, 90), "/./cuda_nvrtc/"));
+    ASSERT_OK(rk_nvrtc_set_folder(NULL));
 }
 END_TEST
 
 void add_tests(void)
 {
-    if (!*found_for(0))
+    if (!*found_for(0, 90))
         return;
     if (getenv("ROWKERN_TEST_EVERY_ENTRY")) {
         add_loop_test(an_entry_compiles_alone, COUNT(entries));
@@ -222,4 +236,5 @@ void add_tests(void)
     add_test(a_queued_job_keeps_its_module);
     add_test(a_hit_does_not_load_it);
     add_test(the_given_folder_and_the_driver_choose_it);
+    add_test(both_pip_packages_may_be_installed);
 }
