@@ -52,7 +52,7 @@ bench-python:
 	$(python) bench/python/peers.py --json $(BUILD)/bench/peers.json
 	$(python) bench/python/gradient.py $(BUILD)/src/librowkern.so
 	$(python) bench/python/rounds.py
-	$(python) bench/python/formula.py
+	$(python) bench/python/formula.py --json $(BUILD)/bench/formula.json
 
 # Left out: suites that crash kernels or fill the card on purpose. Failed driver calls are no
 # finding either, since tests provoke them.

@@ -2,21 +2,24 @@
 """Times focal loss as a formula, beside the same loss in NumPy, Numba, JAX and torch.compile.
 
 Each part runs in a process of its own, with empty compiler caches. A rival that is not installed
-is left out.
+is left out. A cold torch.compile takes half a minute on the CPU, and all else about as long.
 """
 
 import argparse
 import importlib
 import importlib.util
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import record
 from gradient import Job, medians, table
 
 import rowkern as rk
@@ -24,6 +27,7 @@ import rowkern as rk
 GAMMA = 2.0
 FOCAL = "p = sigmoid(m); -y * (1 - p)^gamma * log(p) - (1 - y) * p^gamma * log(1 - p)"
 CHECKED = 1000
+PARTS = ("gpu", "cpu", "first-gpu", "first-cpu")
 
 
 def focal() -> rk.Objective:
@@ -31,7 +35,8 @@ def focal() -> rk.Objective:
 
 
 def by_hand(margin: Any, label: Any, weight: Any) -> tuple[Any, Any]:
-    """For labels 0 and 1. Works on arrays and, under Numba, on single values."""
+    """As its author would write it: in float32, for labels 0 and 1, with one exponential and one
+    logarithm, and with no care for the tails. Under Numba it works on single values."""
     one, gamma = np.float32(1), np.float32(GAMMA)
     sign = label + label - one
     right = one / (one + np.exp(-sign * margin))
@@ -85,34 +90,33 @@ def numba_job(numba: Any, arrays: list[Any]) -> Job:
     return checked(lambda: compiled(*arrays, *out), arrays)
 
 
-def compare(title: str, ours: Job, rivals: list[tuple[str, Job, float]]) -> None:
-    own, *times = medians([ours, *(job for _, job, _ in rivals)], 1, 7)
-    rows = [["rowkern", f"{own / 1e3:.3f}", "", ""]]
-    for (name, _, target), taken in zip(rivals, times, strict=True):
-        rows.append([name, f"{taken / 1e3:.3f}", *judge(taken / own, target)])
-    table(title, ["", "ms", "rowkern's speed-up", "target"], rows)
+def compare(
+    case: str, context: rk.Context, ours: Job, rivals: list[tuple[str, Job, float]]
+) -> record.Record:
+    own, *times = (t / 1e3 for t in medians([ours, *(job for _, job, _ in rivals)], 1, 7))
+    judged = [
+        record.rival(name, taken, own, f">={target:g}x", f"focal formula against {name}")
+        for (name, _, target), taken in zip(rivals, times, strict=True)
+    ]
+    return record.result("formulas", case, record.hardware(context), own, "ms", *judged)
 
 
-def judge(ratio: float, target: float) -> list[str]:
-    return [f"{ratio:.2f}x", f">={target:g}x: {'met' if ratio >= target else '**missed**'}"]
-
-
-def on_one_thread(power: int) -> None:
+def on_one_thread(power: int) -> record.Record:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     os.environ["JAX_PLATFORMS"] = "cpu"
     arrays, obj, context = draw(1 << power), focal(), rk.Context("cpu", threads=1)
     out = np.empty_like(arrays[0]), np.empty_like(arrays[0])
-    rivals = [("NumPy, derived by hand", checked(lambda: by_hand(*arrays), arrays), 10.0)]
+    rivals = [("NumPy", checked(lambda: by_hand(*arrays), arrays), 10.0)]
     if numba := installed("numba"):
-        rivals.append(("Numba, derived by hand", numba_job(numba, arrays), 1))
+        rivals.append(("Numba", numba_job(numba, arrays), 1))
     if jax := installed("jax"):
         rivals.append(("JAX jit", jax_job(jax, arrays), 1))
     margin, label, weight = arrays
     ours = checked(lambda: obj.gradient(margin, label, weight, out=out, context=context), arrays)
-    compare(f"Focal loss, 2^{power} values, one thread ({context.cpu_level})", ours, rivals)
+    return compare(f"focal, 2^{power} values", context, ours, rivals)
 
 
-def on_the_gpu(power: int) -> None:
+def on_the_gpu(power: int) -> record.Record:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     arrays, obj, context = draw(1 << power), focal(), rk.Context("cuda:0")
     margin, label, weight = (context.vector(array) for array in arrays)
@@ -125,7 +129,7 @@ def on_the_gpu(power: int) -> None:
     jax = installed("jax")
     usable = jax and jax.default_backend() == "gpu"
     rivals = [("JAX jit", jax_job(jax, arrays), 2.5)] if usable else []
-    compare(f"Focal loss, 2^{power} values, on {context.devices[0].name}", ours, rivals)
+    return compare(f"focal, 2^{power} values", context, ours, rivals)
 
 
 def first_of_rowkern(device: str, arrays: list[Any]) -> Job:
@@ -152,53 +156,77 @@ def first_of_torch(device: str, arrays: list[Any]) -> Job:
     return lambda: [part.cpu() for part in torch.compile(both)(*placed)]
 
 
-def time_first(who: str, device: str) -> None:
+def time_first(who: str, device: str) -> float:
     arrays = draw(CHECKED)
     job = (first_of_torch if who == "torch" else first_of_rowkern)(device, arrays)
     start = time.perf_counter()
     result = job()
     taken = time.perf_counter() - start
     checked(lambda: result, arrays)
-    print(1e3 * taken)
+    return 1e3 * taken
 
 
-def child(cache: str, *arguments: str) -> str:
+def child(cache: str, *arguments: str) -> Any:
     names = ("ROWKERN_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
     environment = os.environ | {name: os.path.join(cache, name) for name in names}
     command = [sys.executable, __file__, "--child", *arguments]
-    return subprocess.check_output(command, env=environment, text=True)
+    return json.loads(subprocess.check_output(command, env=environment, text=True))
 
 
-def first_results(cache: str, device: str, with_torch: bool) -> Iterator[list[str]]:
-    cold, cached = (float(child(cache, "rowkern", device)) for _ in range(2))
-    yield ["rowkern, cold", f"{cold:,.0f}", "", ""]
-    yield ["rowkern, from the cache", f"{cached:,.1f}", *judge(cold / cached, 10)]
-    if with_torch:
-        theirs = float(child(cache, "torch", device))
-        yield ["torch.compile, cold", f"{theirs:,.0f}", *judge(theirs / cold, 5)]
+def first_result(cache: str, device: str, with_torch: bool) -> list[record.Record]:
+    cold, cached = (child(cache, "rowkern", device) for _ in range(2))
+    theirs = child(cache, "torch", device) if with_torch else None
+    on = record.hardware(rk.Context(device))
+    torch = record.rival("torch.compile", theirs, cold, ">=5x", "a formula's first result, cold")
+    uncached = record.rival("cold", cold, cached, ">=10x", "a formula's first result, cached")
+    return [
+        record.result("formulas", "first result, cold", on, cold, "ms", torch),
+        record.result("formulas", "first result, cached", on, cached, "ms", uncached),
+    ]
+
+
+def measure(part: str, tiny: bool) -> list[record.Record]:
+    device = "cuda" if part.endswith("gpu") else "cpu"
+    if device == "cuda" and rk.Context("auto").kind != "cuda":
+        return []
+    with tempfile.TemporaryDirectory() as cache:
+        if part.startswith("first"):
+            return first_result(cache, device, not tiny and bool(importlib.util.find_spec("torch")))
+        return [child(cache, device, str(12 if tiny else 24 if device == "cpu" else 26))]
+
+
+def show(result: record.Record) -> None:
+    rows = [["rowkern", f"{result['value']:,.3f}", "", ""]]
+    for other in result["rivals"]:
+        taken = "-" if other["value"] is None else f"{other['value']:,.3f}"
+        rows.append(
+            [other["name"], taken, other["shown"], f"{other['target']}: {other['verdict']}"]
+        )
+    table(f"{result['case']} ({result['hardware']})", ["", "ms", "speed-up", "target"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all")
     parser.add_argument("--tiny", action="store_true", help="only rehearse the benchmark")
+    parser.add_argument("--json", type=Path, help="also write the results there")
     parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:
         part, value = options.child
         speed = {"cpu": on_one_thread, "cuda": on_the_gpu}.get(part)
-        return speed(int(value)) if speed else time_first(part, value)
+        print(json.dumps(speed(int(value)) if speed else time_first(part, value)))
+        return
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()!r}")
 
-    devices = ["cuda", "cpu"] if rk.Context("auto").kind == "cuda" else ["cpu"]
-    with_torch = not options.tiny and importlib.util.find_spec("torch") is not None
-    head = ["", "ms", "ratio to rowkern's cold time", "target"]
-    for device in devices:
-        power = 12 if options.tiny else 24 if device == "cpu" else 26
-        with tempfile.TemporaryDirectory() as cache:
-            print(child(cache, device, str(power)), end="", flush=True)
-        with tempfile.TemporaryDirectory() as cache:
-            rows = list(first_results(cache, device, with_torch))
-        table(f"From formula to first result on {device}, in a new process", head, rows)
-    return None
+    results = []
+    for part in options.parts or PARTS:
+        for result in measure(part, options.tiny):
+            show(result)
+            results.append(result)
+        if options.json:
+            record.save(options.json, results, options.tiny)
 
 
 if __name__ == "__main__":
