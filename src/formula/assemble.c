@@ -24,6 +24,7 @@ typedef struct assembly {
     bool overflowed;
     int sink_count, rule_count;
     rk_expr sinks[RK_MAX_RULES + 2]; /* checks in the order in which they are named, and stores */
+    rk_expr kept; /* a cell's value that waits in the gradient, once it is stored there */
     int arg_of[RK_SLOTS];
     int latest[RK_MAX_NODES]; /* the instruction that last computed a node, plus 1 */
     bool wanted[RK_MAX_NODES];
@@ -78,7 +79,7 @@ static void add_sinks(assembly *s, const rk_blueprint *blueprint)
         /* A sum of losses loses digits that one gradient does not, and is seldom needed. */
         s->code->in_double |= x->traits & FRAGILE || purpose == RK_FOR_LOSS;
         if (purpose != RK_FOR_LINK)
-            x = rk_graph_node(g, OP_TIMES, leaf(g, OP_WEIGHT, 0), x, NULL, 0);
+            x = rk_graph_node(g, OP_WEIGH, leaf(g, OP_WEIGHT, 0), x, NULL, 0);
         check(s, results[purpose][i].check, x, margin, NULL, results[purpose][i].rule);
         /* The margin is there to make it a store for each cell. */
         s->sinks[s->sink_count++] = rk_graph_node(
@@ -102,6 +103,7 @@ static int slot_of(rk_expr x)
     case OP_PARAMETER:
         return RK_SLOT_PARAMETERS + (int)x->value;
     case OP_STORE:
+    case OP_KEPT:
         return (int)x->value;
     default:
         return RK_SLOT_CODE;
@@ -166,15 +168,21 @@ static void begin_stage(assembly *s, bool cells)
         code->stages[code->stage_count++] = (rk_code_stage){code->count, code->count, cells};
 }
 
+static bool is_loaded(const assembly *s, rk_expr x)
+{
+    return !x->a || x == s->kept;
+}
+
 /* A stage loads its own inputs and constants, just before it first needs them. */
 static void append(assembly *s, rk_expr x)
 {
-    const rk_expr operands[] = {x->a, x->b, x->c};
-    rk_instruction made = {.op = x->op, .operands = {-1, -1, -1}, .value = x->value};
-    made.index = (uint16_t)(rk_op_checks(x->op) ? (int)x->value : s->arg_of[slot_of(x)]);
+    const rk_expr as = x == s->kept ? leaf(s->graph, OP_KEPT, RK_SLOT_GRAD) : x;
+    const rk_expr operands[] = {as->a, as->b, as->c};
+    rk_instruction made = {.op = as->op, .operands = {-1, -1, -1}, .value = as->value};
+    made.index = (uint16_t)(rk_op_checks(as->op) ? (int)as->value : s->arg_of[slot_of(as)]);
     for (int k = 0; k < 3 && operands[k]; k++) {
         const int *latest = &s->latest[index_of(s->graph, operands[k])];
-        if (!operands[k]->a && *latest <= current_stage(s)->begin)
+        if (is_loaded(s, operands[k]) && *latest <= current_stage(s)->begin)
             append(s, operands[k]);
         made.operands[k] = *latest - 1;
     }
@@ -205,7 +213,8 @@ static void add_cell_stage(assembly *s, const rk_expr *roots, int count)
     for (int i = g->count - 1; i >= 0; i--) {
         const rk_expr operands[] = {g->nodes[i].a, g->nodes[i].b, g->nodes[i].c};
         for (int k = 0; s->wanted[i] && k < 3 && operands[k]; k++)
-            s->wanted[index_of(g, operands[k])] |= operands[k]->a && in_cells(s, operands[k]);
+            s->wanted[index_of(g, operands[k])] |=
+                !is_loaded(s, operands[k]) && in_cells(s, operands[k]);
     }
     for (int i = 0; i < count; i++)
         s->wanted[index_of(g, roots[i])] = false;
@@ -225,11 +234,27 @@ static void append_to_rows(assembly *s, rk_expr x)
     append(s, x);
 }
 
+/* The exponentials of a softmax are needed for their sum and again afterwards. */
+static bool worth_keeping(const assembly *s, rk_expr x)
+{
+    return x->op == OP_DECAY && x->a->op == OP_SUB && x->a->b->op == OP_ROW_MAX && !s->kept &&
+           s->arg_of[RK_SLOT_GRAD];
+}
+
+static void keep(assembly *s, rk_expr x)
+{
+    const rk_expr store = rk_graph_node(s->graph, OP_STORE, x, NULL, NULL, RK_SLOT_GRAD);
+    add_cell_stage(s, &store, 1);
+    s->kept = x;
+}
+
 static void add_stages(assembly *s)
 {
     const rk_graph *g = s->graph;
-    for (int i = 0; i < g->count; i++) {
+    for (int i = 0, end = g->count; i < end; i++) {
         const rk_expr x = &g->nodes[i];
+        if (g->uses[i] && worth_keeping(s, x))
+            keep(s, x);
         if (!g->uses[i] || !x->a || in_cells(s, x) || is_sink(x))
             continue;
         if (rk_op_folds(x->op))
@@ -292,6 +317,7 @@ static rk_status assemble(assembly *s, const rk_blueprint *blueprint)
     rk_graph_mark(s->graph, s->sinks, s->sink_count);
     declare(s);
     add_stages(s);
+    RK_TRY(rk_check_size(s->graph));
     return s->overflowed ? too_large(RK_MAX_INSTRUCTIONS, "operations") : assign_registers(s);
 }
 

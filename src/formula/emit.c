@@ -73,9 +73,10 @@ static void write_operand(const writer *w, int n, bool as_condition)
     }
 }
 
-static void write_expression(const writer *w, const rk_instruction *x)
+/* `text` is in the notation of operations.h, and has x's operands. */
+static void write_text(const writer *w, const char *text, const rk_instruction *x)
 {
-    for (const char *c = text_of(x->op); *c; c++) {
+    for (const char *c = text; *c; c++) {
         if (!strncmp(c, "F(", 2)) {
             const int length = (int)strcspn(c, ")");
             fprintf(w->file, "rk_%.*s%s", length - 2, c + 2, w->code->in_double ? "" : "f");
@@ -86,6 +87,11 @@ static void write_expression(const writer *w, const rk_instruction *x)
             fputc(*c, w->file);
         }
     }
+}
+
+static void write_expression(const writer *w, const rk_instruction *x)
+{
+    write_text(w, text_of(x->op), x);
 }
 
 /* A column's name, in quotes, is the only text of the user's here. It goes in as escapes. */
@@ -126,8 +132,82 @@ static void write_statement(const writer *w, int n, const char *indent)
     fputs(";\n", w->file);
 }
 
+/* ---- The last stage of a gradient in float, whose checks hide behind a single test ---- */
+
+/* The first instruction of the stage from n on whose operation is in a range, or the stage's end.
+ */
+static int next_of(const writer *w, int n, rk_op first, rk_op last)
+{
+    while (n < w->stage->end &&
+           (w->code->instructions[n].op < first || w->code->instructions[n].op > last))
+        n++;
+    return n;
+}
+
+#define EACH(n, first, last)                                                  \
+    for (int n = next_of(w, w->stage->begin, first, last); n < w->stage->end; \
+         n = next_of(w, n + 1, first, last))
+
+static bool is_screened(const writer *w)
+{
+    return !w->code->in_double && w->stage->cells &&
+           next_of(w, w->stage->begin, OP_WEIGH, OP_WEIGH) < w->stage->end;
+}
+
+/* 0 times a sum is NaN unless all of its terms are finite. An infinite weight spoils the results.
+ */
+static void write_screen(const writer *w, const char *indent)
+{
+    const char *plus = "";
+    fprintf(w->file, "%sconst bool sound = (rk_fmaf(", indent);
+    EACH(n, OP_IS_FLOAT, OP_IS_FLOAT)
+    {
+        fputs(plus, w->file);
+        write_operand(w, w->code->instructions[n].operands[0], false);
+        plus = " + ";
+    }
+    fputs(w->code->by_rows ? ", 0, 0) >= 0)" : ", 0, weight) >= 0)", w->file);
+    EACH(n, OP_IS_NUMBER, OP_IS_NUMBER)
+    {
+        fputs(" & ", w->file);
+        write_expression(w, &w->code->instructions[n]);
+    }
+    /* A GPU takes no shortcut, and in a row kernel each of its checks is a branch. */
+    fprintf(w->file, ";\n%sif (!RK_SHORTCUT(sound)%s) {\n", indent,
+            w->code->by_rows ? " && !sound" : "");
+}
+
+static void write_screened(const writer *w, const char *indent)
+{
+    char inner[16];
+    (void)snprintf(inner, sizeof inner, "%s    ", indent);
+    EACH(n, OP_NEG, OP_IS_NUMBER - 1)
+    {
+        if (w->code->instructions[n].op == OP_WEIGH) {
+            fprintf(w->file, "%sfloat t%d = ", indent, n);
+            write_text(w, "F(fma)(A, B, 0);\n", &w->code->instructions[n]);
+        } else {
+            write_statement(w, n, indent);
+        }
+    }
+    write_screen(w, indent);
+    EACH(n, OP_WEIGH, OP_WEIGH)
+    {
+        fprintf(w->file, "%st%d = ", inner, n);
+        write_text(w, "A == 0 ? 0 : ", &w->code->instructions[n]);
+        fprintf(w->file, "t%d;\n", n);
+    }
+    EACH(n, OP_IS_NUMBER, OP_IS_CLASS) write_statement(w, n, inner);
+    fprintf(w->file, "%s}\n", indent);
+    EACH(n, OP_STORE, OP_STORE) write_statement(w, n, indent);
+}
+
 static void write_statements(const writer *w, const char *indent)
 {
+    if (is_screened(w)) {
+        write_screened(w, indent);
+        return;
+    }
     for (int n = w->stage->begin; n < w->stage->end; n++)
         if (!is_leaf(&w->code->instructions[n]) && !rk_op_folds(w->code->instructions[n].op))
             write_statement(w, n, indent);

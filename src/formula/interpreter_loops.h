@@ -94,7 +94,8 @@ static TYPED(operand) TYPED(load)(const window *w, const rk_instruction *x, real
             RK_LANE_LOOP to[n * RK_LANES + i] = (real)(first + n * apart + (i & along));
         return (TYPED(operand)){to, w->by_groups ? 0 : RK_LANES};
     }
-    const float *from = (const float *)w->tile->in[x->index] + start_in(w, x->index);
+    const float *from = x->op == OP_KEPT ? w->tile->out[x->index] : w->tile->in[x->index];
+    from += start_in(w, x->index);
     const ptrdiff_t stride = stride_in(w, x->index);
     if (!w->code->in_double)
         return (TYPED(operand)){(const real *)(const void *)from, stride};

@@ -39,6 +39,7 @@
     X(ERFCX,    "",         F(erfcx)(A)) \
     X(BY_SIGN,  "",         A < 0 ? B : C) \
     X(TIMES,    "",         A == 0 ? 0 : A * B) \
+    X(WEIGH,    "",         A == 0 ? 0 : A * B) \
     X(TIMES_2,  "",         ((A == 0) | (B == 0)) ? 0 : A * B) \
     X(RISE,     "",         F(max)(A, 0) + B) \
     X(FALL,     "",         B - F(min)(A, 0)) \
@@ -82,6 +83,7 @@
     X(WEIGHT,    "weight", ) \
     X(COLUMN,    "",       ) \
     X(CLASS,     "k",      ) /* the cell's column */ \
+    X(KEPT,      "",       ) /* what an earlier stage has stored */ \
     X(ROW_SUM,   "sum",    ) \
     X(ROW_MAX,   "rowmax", ) \
     X(STORE,     "",       )
