@@ -6,6 +6,7 @@ import os
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -130,16 +131,18 @@ def test_the_model_is_that_of_one_process(client, kind, objective):
 
 
 def test_early_stopping_watches_all_the_rows(client):
-    seen, unseen = halves(coarse(task("binary")))
-    options = {"params": {"eta": 1, "eval_metric": "logloss"}, "early_stopping_rounds": 2}
+    seen, unseen = halves(coarse(task("multiclass")))
+    params = {"eta": 1, "num_class": 3, "eval_metric": "mlogloss"}
+    options = {"params": params, "early_stopping_rounds": 2}
     held_out = placed(client, unseen.X, (), (1,)), da.from_array(unseen.y, 50)
     tiny = unseen.X[:1], unseen.y[:1]  # leaves two workers without a row
-    found = train(client, seen, "binary", 50, evals={"tiny": tiny, "test": held_out}, **options)
-    expected = ONE.train(seen, "binary", 50, evals={"tiny": tiny, "test": unseen}, **options)
+    lazy = dataclasses.replace(seen, X=placed(client, seen.X, (30, 70)))
+    found = train(client, lazy, "multiclass", 50, evals={"tiny": tiny, "test": held_out}, **options)
+    expected = ONE.train(seen, "multiclass", 50, evals={"tiny": tiny, "test": unseen}, **options)
     assert 1 < found.rounds == expected.rounds < 50
     assert_same(found, expected, seen)
     for name, log in expected.history.items():
-        assert list(found.history[name]) == ["loss", "logloss"]
+        assert list(found.history[name]) == ["loss", "mlogloss"]
         np.testing.assert_allclose(list(found.history[name].values()), list(log.values()), 1e-4)
 
 
@@ -268,11 +271,31 @@ def test_the_bar_follows_the_workers_and_an_interrupt_stops_them(client, monkeyp
     assert_idle(client)
 
 
-@pytest.mark.parametrize("rank", [pytest.param(0, marks=pytest.mark.full), 1])
-def test_a_worker_that_dies_is_an_error(client, rank):
-    data, die = coarse(task("plain")), lambda: os.kill(os.getpid(), signal.SIGKILL)
+def test_runs_that_start_together_take_turns(client):
+    data = coarse(task("plain"))
+    orders = itertools.permutations(range(WORKERS))
+    lazy = [dataclasses.replace(data, X=placed(client, data.X, holders=order)) for order in orders]
+    with ThreadPoolExecutor(3) as pool:
+        for found in pool.map(lambda each: train(client, each, "huber", 1), lazy[::2]):
+            assert_same(found, ONE.train(data, "huber", 1), data)
+
+
+@pytest.mark.parametrize(
+    ("rank", "when"),
+    [
+        pytest.param(0, "training", marks=pytest.mark.full),  # it has the tracker
+        pytest.param(2, "joining", marks=pytest.mark.full),
+        (1, "training"),
+    ],
+)
+def test_a_worker_that_dies_is_an_error(client, rank, when):
+    def die(*_, **__):
+        os.kill(os.getpid(), signal.SIGKILL)
+
     client.wait_for_workers(WORKERS)
-    before = set(client.nthreads())
+    data, before = coarse(task("plain")), sorted(client.nthreads())
+    if when == "joining":
+        client.run(lambda: setattr(xgboost.collective, "init", die), workers=[before[rank]])
     with pytest.raises(RuntimeError, match=r"worker tcp://127.0.0.1:\d+ has died") as error:
         train(client, data, "huber", callbacks=on_rank(rank, die))
     left = [worker for worker in before if worker + " " not in str(error.value)]

@@ -175,7 +175,7 @@ class Loop:
                 announce(reason)
         return self.booster.predict(
             self._matrix(problem), output_margin=True, training=training, validate_features=False
-        )
+        ).reshape(problem.shape)  # a rank may have no rows, and then XGBoost drops the width
 
     def _matrix(self, problem: Problem) -> xgboost.DMatrix:
         if problem not in self._matrices:

@@ -8,6 +8,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import CancelledError
 from typing import Any
 
 import distributed
@@ -97,6 +98,19 @@ def _check_alive(client: distributed.Client, workers: Sequence[str]) -> None:
         raise RuntimeError(f"the worker {', '.join(lost)} has died or left, so training stopped")
 
 
+def _result(client: distributed.Client, future: distributed.Future, workers: Sequence[str]) -> Any:
+    patience = _GRACE
+    while True:
+        try:
+            return future.result(patience)
+        except TimeoutError:
+            _check_alive(client, workers)
+            patience *= 2  # the transfer starts again
+        except CancelledError:
+            _check_alive(client, workers)
+            raise
+
+
 def _is_cut_off(error: BaseException) -> bool:
     is_xgboosts = isinstance(error, XGBoostError) and bool(_CUT_OFF.search(str(error)))
     return is_xgboosts or isinstance(error, ConnectionAbortedError)
@@ -113,18 +127,17 @@ def wait(
     Of several errors it raises the one that caused the others.
     """
     deadline = float("inf")
-    while time.monotonic() < deadline and not all(future.done() for future in futures):
-        with contextlib.suppress(TimeoutError):
-            distributed.wait(futures, timeout=_TICK)
-        _check_alive(client, workers)
-        meanwhile()
+    while time.monotonic() < deadline and (pending := [f for f in futures if not f.done()]):
         if any(future.status in ("error", "cancelled") for future in futures):
             deadline = min(deadline, time.monotonic() + _GRACE)
-    for future in futures:
-        if future.cancelled():
-            future.result()
-    errors = [future.exception() for future in futures if future.status == "error"]
-    if errors:
+        with contextlib.suppress(CancelledError, TimeoutError):
+            distributed.wait(pending, _TICK, "FIRST_COMPLETED")
+        _check_alive(client, workers)
+        meanwhile()
+    # Dask cancels a task whose inputs went with a worker and cannot be computed again.
+    for future in filter(distributed.Future.cancelled, futures):
+        _result(client, future, workers)
+    if errors := [future.exception() for future in futures if future.status == "error"]:
         _check_alive(client, workers)
         first = min(errors, key=lambda e: (_is_cut_off(e), getattr(e, "_rowkern_time", 0)))
         if _is_cut_off(first):
@@ -137,12 +150,18 @@ def rank_of(error: BaseException) -> int | None:
     return getattr(error, "_rowkern_rank", None)
 
 
-def _result(client: distributed.Client, future: distributed.Future, worker: str) -> Any:
-    while True:
-        try:
-            return future.result(_GRACE)
-        except TimeoutError:
-            _check_alive(client, [worker])
+def _reserve(
+    client: distributed.Client, workers: Sequence[str], stack: contextlib.ExitStack
+) -> None:
+    """Two runs that had each got some of the workers' threads would wait for each other.
+
+    These locks, unlike Dask's MultiLock, expire if the client dies.
+    """
+    for worker in sorted(workers):
+        lock = distributed.Lock(f"rowkern-{worker}", client.scheduler, client.loop)
+        if renewal := getattr(lock, "refresh_callback", None):
+            stack.callback(client.loop.add_callback, renewal.stop)
+        stack.enter_context(lock)
 
 
 def run(
@@ -162,19 +181,18 @@ def run(
         if listen and (events := client.get_events(topic)):
             listen(*events[-1][1])
 
-    # Two runs that had each got some of the workers' threads would wait for each other. XGBoost's
-    # own runs take the same locks.
-    with distributed.MultiLock(workers, client), contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack:
+        _reserve(client, workers, stack)
         if len(workers) > 1:
             place = {"workers": workers[:1], "pure": False}
             tracker = client.submit(_Tracker, len(workers), actor=True, **place)
             stack.callback(tracker.cancel)
             wait(client, [tracker], workers)
-            address = _result(client, tracker, workers[0]).address
+            address = _result(client, tracker, workers[:1]).address
         for rank, worker in enumerate(workers):
             task = _serve, work, rank, address, None if rank else topic, list(arguments[worker])
             key = f"rowkern-train-{uuid.uuid4().hex}"
             futures.append(client.submit(*task, key=key, workers=[worker]))
             stack.callback(futures[-1].cancel)
         wait(client, futures, workers, relay)
-        return _result(client, futures[0], workers[0])
+        return _result(client, futures[0], workers[:1])
