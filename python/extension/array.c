@@ -7,6 +7,14 @@ static int64_t in_bytes(int64_t stride, int64_t unit)
     return (int64_t)((uint64_t)stride * (uint64_t)unit);
 }
 
+/* Whether so many steps stay within a vector's limit, so that sums of them cannot overflow. */
+static bool spans_little(int64_t count, int64_t stride)
+{
+    const int64_t most = INT64_C(1) << 56;
+    int64_t bytes;
+    return !__builtin_mul_overflow(count, stride, &bytes) && bytes >= -most && bytes <= most;
+}
+
 bool array_set_shape(array *held, const char *name, int ndim, const int64_t *shape,
                      const int64_t *strides, int64_t unit)
 {
@@ -23,13 +31,22 @@ bool array_set_shape(array *held, const char *name, int ndim, const int64_t *sha
                      (long long)held->width, RK_MAX_WIDTH);
         return false;
     }
+    if (held->rows < 0 || held->rows > INT64_C(1) << 47) {
+        PyErr_Format(PyExc_ValueError, "'%s' has %lld rows, expected 0 to 2**47", name,
+                     (long long)held->rows);
+        return false;
+    }
     /* Producers put anything in the stride of an axis that has no second entry. */
     held->col_stride =
         strides && held->width > 1 && held->rows > 0 ? in_bytes(strides[1], unit) : size;
     held->row_stride = strides && held->rows > 1 ? in_bytes(strides[0], unit) : held->width * size;
     if (held->rows == 1 && held->col_stride != size)
         held->row_stride = size;
-    return true;
+    if (spans_little(held->rows, held->width * size) &&
+        spans_little(held->rows, held->row_stride) && spans_little(held->width, held->col_stride))
+        return true;
+    PyErr_Format(PyExc_ValueError, "'%s' spans more than 2**56 bytes", name);
+    return false;
 }
 
 static bool is_real(dl_type type)

@@ -71,7 +71,10 @@ class Vector(_core.Vector):
 
     def fill(self, value: float) -> None:
         """Sets every value."""
-        self._fill(value)
+        try:
+            self._fill(value)
+        except OverflowError as error:
+            raise ValueError(f"'value': {error}") from None
 
     def copy(self) -> Self:
         """A vector with the same contents, in the same places."""
@@ -105,7 +108,10 @@ class Vector(_core.Vector):
             raise ValueError(
                 f"'offsets' has {len(bounds)} entries, expected {len(context.devices) + 1}"
             )
-        self._reshard(mask, granularity, halo, bounds)
+        try:
+            self._reshard(mask, granularity, halo, bounds)
+        except OverflowError:
+            raise ValueError("'granularity', 'halo' and 'offsets' must fit 64 bits") from None
 
     def shard(self, device: int | None = None, *, write: bool = False) -> Shard:
         """Its rows on `context.devices[device]`, or all of them on the host, without a copy."""
