@@ -9,6 +9,7 @@ option(ROWKERN_OPENMP "Run CPU kernels on OpenMP threads, where the compiler has
 option(ROWKERN_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ROWKERN_TESTS "Build the tests" OFF)
 option(ROWKERN_BENCH "Build the benchmark" OFF)
+option(ROWKERN_COVERAGE "Count the lines of the library that run, for gcov" OFF)
 option(ROWKERN_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -31,6 +32,11 @@ include(cmake/RowkernKernels.cmake)
 _rowkern_find_cuda(${ROWKERN_CUDA})
 
 add_subdirectory(src)
+if(ROWKERN_COVERAGE)
+  target_compile_options(rowkern_objects PRIVATE --coverage -Og)
+  target_link_options(rowkern PUBLIC --coverage)
+  target_link_options(rowkern_static INTERFACE --coverage)
+endif()
 include(cmake/Install.cmake)
 include(mpi/mpi.cmake)
 

@@ -1,11 +1,13 @@
 # Shortcuts for CMake. BUILD names the build folder, and CMAKE_FLAGS and CTEST_FLAGS are passed on.
 BUILD ?= build
 JOBS ?= $(shell nproc 2>/dev/null || echo 2)
+COVERAGE_FLOOR ?= 95
 SANITIZER_TOOLS ?= memcheck racecheck initcheck
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: demo test test-full test-aarch64 interface freeze bench bench-python sanitize-gpu lint clean
+.PHONY: demo test test-full coverage test-aarch64 interface freeze bench bench-python \
+        sanitize-gpu lint clean
 
 # $(call build,with tests,with benchmark,target)
 build = cmake -S . -B $(BUILD) -DROWKERN_CUDA_ARCHITECTURES=native -DROWKERN_TESTS=$(1) \
@@ -27,6 +29,19 @@ test:
 test-full:
 	@$(call build,ON,OFF,all)
 	$(ctest)
+	@$(MAKE) coverage
+
+# The C suites that exercise src/, in a build of their own without CUDA.
+covered = core devices formula fuzz guest jit memory objectives primitives ranks
+coverage:
+	CMAKE_PREFIX_PATH=$(abspath $(BUILD))/check/usr:$$CMAKE_PREFIX_PATH \
+	cmake -S . -B $(BUILD)/coverage $(CMAKE_FLAGS) -DROWKERN_TESTS=ON -DROWKERN_COVERAGE=ON \
+	      -DCMAKE_C_COMPILER=gcc -DROWKERN_CUDA=OFF -DROWKERN_CPU_LEVELS= -DROWKERN_PYTHON=OFF
+	cmake --build $(BUILD)/coverage --parallel $(JOBS) --target $(covered:%=tests_%)
+	find $(BUILD)/coverage -name '*.gcda' -delete
+	ctest --test-dir $(BUILD)/coverage --parallel $(JOBS) --output-on-failure --no-tests=error \
+	      -L '^($(subst $() ,|,$(covered)))$$' -LE '^(full|m?gpu)$$' -E mpi $(CTEST_FLAGS)
+	tools/coverage.py $(BUILD)/coverage --floor $(COVERAGE_FLOOR)
 
 test-aarch64:
 	@if command -v aarch64-linux-gnu-gcc >/dev/null && command -v qemu-aarch64 >/dev/null; then \

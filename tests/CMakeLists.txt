@@ -29,6 +29,10 @@ file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC support ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC Check::check m -pthread)
+if(ROWKERN_COVERAGE)
+  target_compile_definitions(test_support PRIVATE WITH_COVERAGE)
+  target_link_options(test_support INTERFACE --coverage)
+endif()
 
 # Under an emulator, the compilers that the library finds at run time must be the target's.
 function(rowkern_add_compiler name command)

@@ -61,18 +61,20 @@ def test_the_environment_chooses_the_default_context():
     assert run(script, ROWKERN_DEVICES="sim:3") == "3\n"
 
 
-def test_a_fork_while_other_threads_compute():
-    script = """
+@pytest.mark.parametrize(("devices", "forks"), [(None, 300), ("sim:2", 30)])
+def test_a_fork_while_other_threads_compute(devices, forks):
+    script = f"""
+        context = {devices!r} and rk.Context({devices!r})
         def work():
             while not done:
-                squared.gradient(ones[:10], ones[:10])
+                squared.gradient(ones[:10], ones[:10], context=context)
         done = False
         expected = squared.value(ones, 2 * ones)
         thread = threading.Thread(target=work)
         thread.start()
-        for _ in range(300):
+        for _ in range({forks}):
             if (child := os.fork()) == 0:
-                os._exit(squared.value(ones, 2 * ones) != expected)
+                os._exit(squared.value(ones, 2 * ones, context=context) != expected)
             assert os.waitpid(child, 0)[1] == 0
         done = True
     """

@@ -246,6 +246,7 @@ static void work_without_files(void)
     rk_vector *margin = ASSERT_MADE(rk_vector_wrap(test_context(), RK_F32, 1, 1, &value, NULL));
     ASSERT_OK(rk_objective_predict(cubic, margin, margin, NULL));
     ck_assert(value == 7);
+    limit_files(FEW_FILES);
 }
 
 START_TEST(no_file_can_be_opened)

@@ -6,6 +6,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef WITH_COVERAGE
+void __gcov_dump(void);
+#endif
+
 enum { HANG_SECONDS = 60 };
 
 void run_in_child(void (*body)(void))
@@ -21,6 +25,9 @@ void run_in_child(void (*body)(void))
         signal(SIGALRM, SIG_DFL);
         alarm(HANG_SECONDS);
         body();
+#ifdef WITH_COVERAGE
+        __gcov_dump();
+#endif
         _exit(EXIT_SUCCESS);
     }
 
