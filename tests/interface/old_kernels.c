@@ -3,7 +3,7 @@
 #include "kernels.h"
 #include "test.h"
 
-enum { ROWS = 70, MOST = 12000 };
+enum { ROWS = 70, MOST = 12000, LARGE = 4 << 20 };
 
 /* Every CPU schedule and every entry of a GPU image gets one of them. */
 #define NARROWEST(entry, threads, lanes, cells, rows, least) least,
@@ -11,7 +11,7 @@ enum { ROWS = 70, MOST = 12000 };
 _Static_assert(1 RK_CUDA_ROW_SCHEDULES(IS_NARROWER), "no row would be wide");
 static const int widths[] = {RK_CUDA_ROW_SCHEDULES(NARROWEST) MOST};
 
-static float x[ROWS * MOST], y[ROWS * MOST];
+static float x[LARGE], y[LARGE];
 
 /* A vector that holds `rows` x `width` values of x, which it first fills. */
 static rk_vector *input(int rows, int width)
@@ -54,6 +54,17 @@ START_TEST(element_kernels_run)
     ASSERT_FAILS(rk_transform(test_context(), &element_kernel, rk_rows(0, LENGTH), &args, NULL),
                  RK_EDATA, "row 4321: 'x' must not be negative, got -5");
     free_vectors(in, out, shift);
+}
+END_TEST
+
+/* Beyond the caches, the library has kernels prefetch and stream. */
+START_TEST(element_kernels_stream)
+{
+    rk_vector *in = input(LARGE, 1), *out = wrap(RK_F32, LARGE, 1, y);
+    ASSERT_OK(RK_TRANSFORM(test_context(), twice, rk_rows(0, LARGE), .x = in, .y = out));
+    for (int at = 0; at < LARGE; at++)
+        ASSERT(y[at] == 2 * x[at], "value %d is %g", at, y[at]);
+    free_vectors(in, out, NULL);
 }
 END_TEST
 
@@ -110,6 +121,7 @@ END_TEST
 void add_tests(void)
 {
     add_test(element_kernels_run);
+    add_test(element_kernels_stream);
     add_loop_test(row_kernels_run, COUNT(widths));
     add_test(indexed_kernels_run);
 }
