@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from boosting import halves, open_library, targets, task
+from test_docs import DOCS, run
 
 import rowkern as rk
 
@@ -269,6 +270,10 @@ def test_the_bar_follows_the_workers_and_an_interrupt_stops_them(client, monkeyp
     with pytest.raises(KeyboardInterrupt):
         train(client, data, "huber", 10**6)
     assert_idle(client)
+
+
+def test_the_manuals_example(client):
+    run(DOCS / "clusters.md", "dask")
 
 
 def test_runs_that_start_together_take_turns(client):

@@ -75,7 +75,7 @@ class Model(abc.ABC):
         return self._margin(X).reshape(shape) if X.shape[0] else np.empty(shape, np.float32)
 
     def predict(self, X: Any) -> Any:
-        """The margins, through the objective's link."""
+        """The margins, through the objective's link. For Dask's collections it is lazy."""
         return self.objective.predict(self.margin(X))
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
+from .._boost.data import on_gpu
 from .._boost.model import Model
 from .._context import Context
 from .._formula import Formula
@@ -115,7 +116,7 @@ def _cut(array: da.Array, name: str, sizes: tuple[Any, ...]) -> da.Array:
     return array if array.chunks[0] == sizes else array.rechunk({0: sizes})
 
 
-def _passes(objective: Objective, chunks: _Chunks) -> int:
+def _passes(objective: Objective, chunks: _Chunks, context: Context | None) -> int:
     """How many quantities over all rows the gradient takes, as one made-up row shows."""
     if chunks.count == 1 or isinstance(objective, Formula):
         return 0
@@ -123,7 +124,10 @@ def _passes(objective: Objective, chunks: _Chunks) -> int:
     row["margin"] /= 4
     row |= {"weight": np.ones(1)} if chunks.weighted else {}
     row |= {"group": np.ones(1, int)} if objective.info.groups else {}
-    return replay.reductions(replay.Call(objective.gradient, None), row)
+    count = replay.reductions(replay.Call(objective.gradient, None), row)
+    # Contexts on GPUs start by comparing their cards.
+    uses_gpus = context.devices if context else any(on_gpu(a._meta) for a in chunks.arrays.values())
+    return count + bool(count and uses_gpus)
 
 
 def _refuse(out: Any) -> None:
@@ -137,7 +141,7 @@ def gradient(
     _refuse(out)
     chunks, call = _Chunks(objective, arguments), replay.Call(objective.gradient, context)
     answers: Any = None
-    for _ in range(_passes(objective, chunks)):
+    for _ in range(_passes(objective, chunks, context)):
         answers = chunks.then(replay.answer, answers or [], chunks.each(call, answers or []))
     last, margin = chunks.each(call, answers), chunks.arrays["margin"]
     shared, results = chunks.graph(last[0][0]), []
@@ -173,8 +177,7 @@ def _map_rows(function: Callable[[Any], Any], source: Any, row: tuple[int, ...])
         return da.concatenate([da.from_delayed(p, (np.nan, *row), meta=meta) for p in parts])
     array, name = _array(source, "X"), _name("rows")
     layer = {(name, k, 0)[: 2 + len(row)]: (function, key) for k, key in enumerate(_keys(array))}
-    on_gpu = hasattr(array._meta, "__cuda_array_interface__")
-    meta = np.empty((0, *row), np.float32, **({"like": array._meta} if on_gpu else {}))
+    meta = np.empty((0, *row), np.float32, **({"like": array._meta} if on_gpu(array._meta) else {}))
     graph = HighLevelGraph.from_collections(name, layer, [array])
     return da.Array(graph, name, (array.chunks[0], *((size,) for size in row)), meta=meta)
 
