@@ -26,7 +26,7 @@ static void require(bool condition, const char *complaint)
     if (!condition) {
         printf("%s\n", complaint ? complaint : rk_last_error());
         fflush(stdout);
-        MPI_Abort(MPI_COMM_WORLD, 1);
+        exit(MPI_Abort(MPI_COMM_WORLD, 1));
     }
 }
 
@@ -145,6 +145,7 @@ int main(int argc, char **argv)
     const int64_t rows = strtoll(argv[2], NULL, 10);
     bench.budget = strtod(argv[3], NULL);
     rk_collective world = rk_mpi_collective(MPI_COMM_WORLD);
+    require(world.ranks > 0, "MPI has not started");
     world.allreduce = count_and_reduce;
 
     size_t bytes[2];

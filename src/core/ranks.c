@@ -263,7 +263,7 @@ static int64_t pack(const rk_kernel *kernel, rk_total *totals, rk_reduction op, 
 
 rk_status rk_ranks_fold(rk_ranks *ranks, const rk_kernel *kernel, rk_total *totals)
 {
-    int64_t words[RK_MAX_FOLDS * RK_TOTAL_WORDS];
+    int64_t words[RK_MAX_FOLDS * RK_TOTAL_WORDS] = {0};
     for (rk_reduction op = RK_REDUCE_SUM; op <= RK_REDUCE_MAX; op++) {
         RK_TRY(rk_ranks_reduce(ranks, words, pack(kernel, totals, op, words, false), op));
         pack(kernel, totals, op, words, true);

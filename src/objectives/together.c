@@ -47,14 +47,14 @@ rk_status rk_work_together(rk_call *call, const char *what, rk_call_work work, d
     return rk_ranks_end(ranks, status);
 }
 
-rk_status rk_refuse_together(rk_status status, const rk_targets *theirs, rk_vector *margin,
+rk_status rk_refuse_together(rk_status status, const rk_targets *targets, rk_vector *margin,
                              rk_vector *grad)
 {
     rk_error error = {0};
     rk_error_keep(&error, status);
-    rk_targets targets;
-    (void)rk_struct_read(&targets, sizeof targets, theirs, "rk_targets");
-    rk_vector *const vectors[] = {margin, targets.label, grad, targets.weight};
+    rk_targets given;
+    (void)rk_struct_read(&given, sizeof given, targets, "rk_targets");
+    rk_vector *const vectors[] = {margin, given.label, grad, given.weight};
     for (size_t k = 0; k < sizeof vectors / sizeof(rk_vector *); k++) {
         rk_context *context = rk_describe(vectors[k]).context;
         if (context && context->ranks)
