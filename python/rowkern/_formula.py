@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import numbers
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from . import _core, _nvrtc
@@ -87,8 +87,8 @@ def loss(
     loss: str,
     params: Mapping[str, float] | None = None,
     *,
-    link: str | Iterable[str] | None = None,
-    hessian: str | float | Iterable[str | float] | None = None,
+    link: str | Sequence[str] | None = None,
+    hessian: str | float | Sequence[str | float] | None = None,
     columns: str | Iterable[str] = (),
     outputs: int | None = None,
     classes: int | None = None,

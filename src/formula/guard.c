@@ -24,6 +24,13 @@ static rk_expr chosen(rk_graph *g, rk_expr condition, rk_expr a, rk_expr b)
     return a == b ? a : op3(g, OP_WHERE, condition, a, b);
 }
 
+/* Near 0, each of these is in proportion to its first operand. */
+static bool vanishes_with_operand(rk_op op)
+{
+    return op == OP_NEG || op == OP_DIV || op == OP_ABS || op == OP_EXPM1 || op == OP_LOG1P ||
+           op == OP_TANH || op == OP_SINH || op == OP_ERF;
+}
+
 static rk_expr witness_from_operands(rk_graph *g, rk_expr x)
 {
     const rk_expr one = constant(g, 1), a = witness(g, x->a), b = x->b ? witness(g, x->b) : one;
@@ -41,21 +48,13 @@ static rk_expr witness_from_operands(rk_graph *g, rk_expr x)
         return chosen(g, op2(g, OP_LESS, image_of(g, x->b), image_of(g, x->a)), b, a);
     case OP_MAX:
         return chosen(g, op2(g, OP_LESS, image_of(g, x->a), image_of(g, x->b)), b, a);
-    case OP_NEG:
-    case OP_DIV:
     case OP_POW:
-    case OP_ABS:
     case OP_SIGN:
     case OP_SQRT:
-    case OP_EXPM1:
-    case OP_LOG1P:
-    case OP_TANH:
-    case OP_SINH:
-    case OP_ERF:
     case OP_LOG_COSH:
         return a;
     default:
-        return one;
+        return vanishes_with_operand(x->op) ? a : one;
     }
 }
 
@@ -105,7 +104,7 @@ static rk_expr unless_lost(rk_graph *g, rk_expr value, rk_expr x, int depth)
 {
     if (!x || !(x->traits & STEEP) || !(x->traits & SLOPED) || depth == 0)
         return value;
-    if (x->op == OP_NEG || x->op == OP_ABS || x->op == OP_MUL || x->op == OP_DIV)
+    if (vanishes_with_operand(x->op) || x->op == OP_MUL)
         return unless_lost(g, unless_lost(g, value, x->a, depth - 1), x->b, depth - 1);
     if ((x->op != OP_ADD && x->op != OP_SUB) || x->traits & NOT_NEGATIVE || rk_is_sigmoid_less(x))
         return value;

@@ -71,7 +71,7 @@ static const function *find_function(const char *name, size_t length)
     return NULL;
 }
 
-static const rk_binding *find_binding(const rk_scope *scope, const char *name, size_t length)
+static rk_binding *find_binding(rk_scope *scope, const char *name, size_t length)
 {
     for (int i = scope->count - 1; i >= 0; i--)
         if (spells(name, length, scope->bindings[i].name))
@@ -137,8 +137,22 @@ __attribute__((format(printf, 3, 4))) static rk_expr mistake(const parser *p, co
     return NULL;
 }
 
+/* Habits from other notations, for which the nearest name would be no help. */
+static const struct {
+    const char *name, *advice;
+} habits[] = {{"p", "define it, as in 'p = sigmoid(m);', or give 'classes'"},
+              {"weight", "weights multiply the loss without being named"},
+              {"np", "functions have no prefix"},
+              {"return", "the last line is the value"},
+              {"sum", "a formula is one row's loss, or with 'classes' one class's term"},
+              {"mean", "a formula is one row's loss"},
+              {"softmax", "with 'classes', p is the softmax probability"}};
+
 static rk_expr unknown(const parser *p, const char *name, size_t length, bool called)
 {
+    for (size_t i = 0; i < sizeof habits / sizeof *habits; i++)
+        if (spells(name, length, habits[i].name))
+            return mistake(p, name, "unknown name '%s'; %s", habits[i].name, habits[i].advice);
     rk_nearest nearest = {.wanted = name, .length = length};
     for (int i = p->scope->count - 1; !called && i >= 0; i--)
         rk_nearest_consider(&nearest, p->scope->bindings[i].name);
@@ -229,7 +243,9 @@ static rk_expr named(parser *p, size_t length)
     const char *name = p->at;
     p->at += length;
     const function *f = find_function(name, length);
-    const rk_binding *known = find_binding(p->scope, name, length);
+    rk_binding *known = find_binding(p->scope, name, length);
+    if (known)
+        known->used = true;
     if (take(p, "(")) {
         if (known)
             return mistake(p, name, "'%s' is not a function; a product needs '*'", known->name);
@@ -368,10 +384,15 @@ static bool statements(parser *p)
         const bool defines = at_definition(p);
         if (!(defines ? definition(p) : values(p)))
             return false;
+        const bool ends_line = *p->at == '\n';
         if (*p->at && !take(p, ";") && !take(p, "\n"))
             return mistake(p, p->at,
                            *p->at == ')' ? "this ')' closes nothing" : "expected an operator");
         skip(p, true);
+        if (defines && ends_line && (*p->at == '+' || *p->at == '-')) {
+            p->passage->above = &p->scope->bindings[p->scope->count - 1];
+            p->passage->sign = p->at;
+        }
         if (*p->at && !defines)
             return mistake(p, p->at,
                            "only the last value may be without a name; to continue a line, end it "
@@ -386,4 +407,14 @@ rk_status rk_parse(rk_scope *scope, rk_passage *passage)
         return rk_fail(RK_EINVAL, "%s is longer than %d bytes", passage->what, RK_LONGEST_FORMULA);
     parser p = {.scope = scope, .graph = scope->graph, .passage = passage, .at = passage->text};
     return statements(&p) ? RK_OK : RK_EINVAL;
+}
+
+rk_status rk_check_continuation(rk_passage *passage)
+{
+    if (!passage->above || passage->above->used)
+        return RK_OK;
+    mistake(&(parser){.passage = passage}, passage->sign,
+            "nothing uses '%s'; to continue its line, end that with the operator",
+            passage->above->name);
+    return RK_EINVAL;
 }

@@ -16,6 +16,7 @@ typedef struct rk_binding {
     char name[RK_NAME_SIZE];
     rk_expr value;
     bool yields; /* a convenience, such as pi, whose name the user may take */
+    bool used;
 } rk_binding;
 
 typedef struct rk_scope {
@@ -37,8 +38,15 @@ typedef struct rk_passage {
     rk_expr bare_abs;
     int room, count;
     rk_expr values[RK_MAX_OUTPUTS];
+    /* If the values begin a line with a sign, after a definition: that definition, and the sign. */
+    const rk_binding *above;
+    const char *sign;
 } rk_passage;
 
 rk_status rk_parse(rk_scope *scope, rk_passage *passage);
+
+/* Once all texts are read: RK_EINVAL if the passage's last line was meant to continue the one
+ * above, as shows from nothing using that. */
+rk_status rk_check_continuation(rk_passage *passage);
 
 #endif

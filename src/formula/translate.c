@@ -16,6 +16,7 @@ typedef struct translation {
     rk_graph *graph;
     rk_scope scope;
     int parts; /* expressions for a row: one for each of m0, m1 ..., or one for all cells */
+    rk_passage loss_text;
     rk_expr loss;
     rk_derived derived[RK_MAX_OUTPUTS];
     rk_expr gradients[RK_MAX_OUTPUTS], hessians[RK_MAX_OUTPUTS];
@@ -90,10 +91,10 @@ static int highest(rk_graph *g, rk_expr x, rk_op op)
 static rk_status read_loss(translation *t)
 {
     rk_model *model = t->model;
-    rk_passage passage = {.what = "loss", .text = t->formula->loss, .room = 1};
+    t->loss_text = (rk_passage){.what = "loss", .text = t->formula->loss, .room = 1};
     t->scope.outputs = model->classes ? 0 : RK_MAX_OUTPUTS;
-    RK_TRY(read_passage(t, &passage));
-    t->loss = passage.values[0];
+    RK_TRY(read_passage(t, &t->loss_text));
+    t->loss = t->loss_text.values[0];
     if (!(t->loss->traits & OF_MARGIN))
         return rk_fail(RK_EINVAL, "the loss does not depend on %s",
                        model->classes ? "p" : "the margin m");
@@ -254,6 +255,7 @@ static rk_status translate(translation *t)
     RK_TRY(differentiate(t));
     RK_TRY(read_hessian(t));
     RK_TRY(read_link(t, &link));
+    RK_TRY(rk_check_continuation(&t->loss_text));
 
     const rk_expr gradient = for_cells(g, t->gradients, t->parts);
     RK_TRY(build(t, RK_FOR_GRADIENT, gradient, for_cells(g, t->hessians, t->parts)));

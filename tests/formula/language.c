@@ -63,6 +63,8 @@ static const struct {
     {{.loss = "m, y"}, "no more than 1 value"},
     {{.loss = "y = 1; m"}, "column 1: the name 'y' is taken"},
     {{.loss = "m; system(\"x\")"}, "only the last value"},
+    {{.loss = "l = y * m\n - m^2"}, "line 2, column 2: nothing uses 'l'"},
+    {{.loss = "-y * log(p)"}, "column 10: unknown name 'p'; define it"},
     {{.loss = "y^2"}, "does not depend on the margin"},
     {{.loss = "sign(m) != y"}, "0 everywhere"},
     {{.loss = "m0 + m2"}, "output 1 is 0 everywhere"},
