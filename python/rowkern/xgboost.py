@@ -174,6 +174,8 @@ def train(
     watchers = list(callbacks or ())
     if not all(isinstance(watcher, TrainingCallback) for watcher in watchers):
         raise TypeError("each of 'callbacks' must be an xgboost.callback.TrainingCallback")
+    if any(isinstance(watcher, _Substitute) for watcher in watchers):
+        raise ValueError("rowkern.xgboost.callback is for XGBRanker; here, pass 'objective'")
     if early_stopping_rounds:
         watchers.append(EarlyStopping(rounds=early_stopping_rounds))
 

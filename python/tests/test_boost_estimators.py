@@ -120,3 +120,19 @@ def test_importances_are_the_librarys(library, importance_type):
     np.testing.assert_allclose(ours.fit(X, data.y).feature_importances_, expected, 1e-4)
     chosen = SelectFromModel(ours, max_features=2).fit(X.to_numpy(), data.y).get_support(True)
     assert set(chosen) == set(np.argsort(expected)[-2:])
+
+
+def test_several_outputs_for_one_label_are_scored_by_their_loss(library):
+    data, alphas = task("weighted"), np.array([0.1, 0.9])
+    objective = rk.objective("reg:quantileerror", quantile_alpha=alphas)
+    regressor = library.ours.Regressor(objective, n_estimators=2, **library.params)
+    residual = data.y[:, None] - regressor.fit(data.X, data.y).predict(data.X)
+    pinball = np.maximum(alphas * residual, (alphas - 1) * residual).sum(axis=1)
+    expected = -np.average(pinball, weights=data.weight)
+    assert regressor.score(data.X, data.y, data.weight) == pytest.approx(expected, 1e-5)
+
+
+def test_two_features_cannot_share_a_name(library):
+    X = pd.DataFrame(task("plain").X[:, :3], columns=list("aba"))
+    with pytest.raises(ValueError, match="'X' has 2 features named 'a'"):
+        library.train(rk.Data(X, task("plain").y), "huber")

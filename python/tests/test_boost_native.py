@@ -150,6 +150,8 @@ def test_xgboosts_ranker_takes_an_objective_as_a_callback():
     )
     np.testing.assert_allclose(custom.predict(data.X), twin.predict(data.X), atol=1e-4)
     assert not np.allclose(custom.predict(data.X), default.predict(data.X), atol=1e-2)
+    with pytest.raises(ValueError, match="is for XGBRanker"):
+        library.train(data, "rank:ndcg", callbacks=custom.callbacks)
 
 
 ESTIMATORS = [

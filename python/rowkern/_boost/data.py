@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
@@ -77,6 +78,9 @@ def table(X: Any) -> Any:
         raise TypeError(f"'X' must be an array or a data frame, got {type(X).__name__}")
     if len(X.shape) != 2:
         raise ValueError(f"'X' has the shape {tuple(X.shape)}, expected rows and features")
+    for name, count in Counter(feature_names(X) or ()).most_common(1):
+        if count > 1:
+            raise ValueError(f"'X' has {count} features named {name!r}")
     X = unmasked(X)
     if isinstance(X, np.ndarray) and not X.dtype.isnative:  # XGBoost ignores the byte order
         X = X.astype(X.dtype.newbyteorder("="))

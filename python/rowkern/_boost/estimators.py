@@ -185,6 +185,14 @@ class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         margin = self._margin(X)
         return np.asarray(self.model_.objective.predict(margin), np.float64)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², or the negated loss where there are several outputs for one label."""
+        check_is_fitted(self)
+        objective = self.model_.objective
+        if objective.info.multi_target or objective.outputs() == 1 or objective.info.predicts_class:
+            return float(super().score(X, y, sample_weight))
+        return -objective.value(self._margin(X), y, sample_weight)
+
 
 class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     classes_: NDArray[Any]

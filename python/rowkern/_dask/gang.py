@@ -158,7 +158,9 @@ def _reserve(
     These locks, unlike Dask's MultiLock, expire if the client dies.
     """
     for worker in sorted(workers):
-        lock = distributed.Lock(f"rowkern-{worker}", client.scheduler, client.loop)
+        lock = distributed.Lock(
+            f"rowkern-{worker}", scheduler_rpc=client.scheduler, loop=client.loop
+        )
         if renewal := getattr(lock, "refresh_callback", None):
             stack.callback(client.loop.add_callback, renewal.stop)
         stack.enter_context(lock)
