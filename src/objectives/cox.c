@@ -13,6 +13,31 @@
 enum { BLOCK = 32 };
 /* How many rows early a scattered value is asked for. */
 enum { AHEAD = 48 };
+/* A block is folded in this many partial results, which need not wait for each other. */
+enum { WAYS = 8 };
+
+/* Runs the statement for each row k of a block, of which `way` tells the partial result. */
+#define BY_WAYS(...)                                 \
+    for (int at = 0; at < BLOCK; at += WAYS)         \
+        RK_SIMD for (int way = 0; way < WAYS; way++) \
+        {                                            \
+            const int k = at + way;                  \
+            __VA_ARGS__;                             \
+        }
+
+RK_INLINE double sum_of_ways(const double *x)
+{
+    return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]));
+}
+
+RK_INLINE double highest(const double *margins)
+{
+    double x[WAYS];
+    RK_SIMD for (int way = 0; way < WAYS; way++) x[way] = margins[way];
+    BY_WAYS(x[way] = rk_max(x[way], margins[k]))
+    return rk_max(rk_max(rk_max(x[0], x[4]), rk_max(x[2], x[6])),
+                  rk_max(rk_max(x[1], x[5]), rk_max(x[3], x[7])));
+}
 
 /* ---- Preparation ---- */
 
@@ -91,7 +116,9 @@ RK_INLINE exposure lowered(exposure e, double factor)
 
 RK_INLINE exposure joined_exposure(exposure earlier, exposure later)
 {
-    const exposure moved = lowered(earlier, rk_exp(later.top - earlier.top));
+    exposure moved = earlier;
+    if (later.top != earlier.top)
+        moved = lowered(earlier, rk_exp(later.top - earlier.top));
     const exposure both = {later.top, moved.spread + later.spread, moved.square + later.square};
     return both;
 }
@@ -104,42 +131,48 @@ RK_INDEXED_KERNEL(rk_cox_gather, RK_REAL(RK_TABLE_IN, margin), RK_IN(int32_t, or
                   RK_OUT(double, ordered), RK_OUT(double, total))
 {
     const int32_t *rows = &RK_AT(order, rk_row);
-    double margins[BLOCK], terms[BLOCK], top = no_risk().top, rest = 0, tops = 0;
+    const int32_t *later = rows + (rk_row + 2 < order.end ? 2 * BLOCK : 0);
+    const bool single = margin_f64.data == margin_f64.spare;
+    double margins[BLOCK], rest[WAYS] = {0}, tops[WAYS] = {0};
     for (int k = 0; k < BLOCK; k++)
-        margins[k] = RK_REAL_AT(margin, rows[k]);
-    for (int k = 0; rk_row + 1 < order.end && k < BLOCK; k++)
-        RK_PREFETCH(RK_REAL_ADDRESS(margin, rows[BLOCK + k]));
+        margins[k] = single ? RK_AT(margin_f32, rows[k]) : RK_AT(margin_f64, rows[k]);
     double *kept = &RK_AT(ordered, rk_row);
     RK_SIMD for (int k = 0; k < BLOCK; k++) kept[k] = margins[k] =
         rk_isnan(margins[k]) ? 0.0 : rk_clip(margins[k], -1e300, 1e300);
-    for (int k = 0; k < BLOCK; k++)
-        top = rk_max(top, margins[k]);
-    RK_SIMD for (int k = 0; k < BLOCK; k++) terms[k] =
-        margins[k] == top ? 0.0 : rk_exp(margins[k] - top);
-    for (int k = 0; k < BLOCK; k++) {
-        rest += terms[k];
-        tops += margins[k] == top;
+    const double top = highest(margins);
+    for (int at = 0; at < BLOCK; at += WAYS) {
+        for (int k = at; k < at + WAYS; k++)
+            RK_PREFETCH(RK_REAL_ADDRESS(margin, later[k]));
+        RK_SIMD for (int way = 0; way < WAYS; way++)
+        {
+            const double below = margins[at + way] - top, term = rk_exp(below);
+            rest[way] += below == 0 ? 0.0 : term;
+            tops[way] += below == 0 ? 1.0 : 0.0;
+        }
     }
     RK_CELL(total, rk_row, 0) = top;
-    RK_CELL(total, rk_row, 1) = rest + (tops - 1);
+    RK_CELL(total, rk_row, 1) = sum_of_ways(rest) + (sum_of_ways(tops) - 1);
 }
 
 /* For each row of a block: how far its margin is above the highest before it, e^-|that|, and the
- * `rest` of the risk up to and including it. */
+ * `rest` of the risk up to and including it. Most blocks are `calm`: no margin rises. */
 typedef struct steps {
     double rise[BLOCK], factor[BLOCK], rest[BLOCK];
+    bool calm;
 } steps;
 
 RK_INLINE void follow_risk(const double *margins, risk before, steps *s)
 {
-    for (int k = 0; k < BLOCK; k++) {
+    s->calm = highest(margins) <= before.top;
+    RK_SIMD for (int k = 0; k < BLOCK; k++) s->rise[k] = margins[k] - before.top;
+    for (int k = 0; !s->calm && k < BLOCK; k++) {
         s->rise[k] = margins[k] - before.top;
         before.top = rk_max(before.top, margins[k]);
     }
     RK_SIMD for (int k = 0; k < BLOCK; k++) s->factor[k] = rk_exp(-rk_abs(s->rise[k]));
     for (int k = 0; k < BLOCK; k++) {
-        before.rest =
-            s->rise[k] > 0 ? (1 + before.rest) * s->factor[k] : before.rest + s->factor[k];
+        before.rest = !s->calm && s->rise[k] > 0 ? (1 + before.rest) * s->factor[k]
+                                                 : before.rest + s->factor[k];
         s->rest[k] = before.rest;
     }
 }
@@ -154,12 +187,19 @@ RK_INLINE exposure follow_exposure(const steps *s, const int32_t *events, exposu
         share[k] = 1 / (1 + s->rest[k]);
         here[k] = rk_max(events[k], 0) * share[k] * share[k];
     }
+    if (s->calm && !pairs) {
+        double spreads[WAYS] = {0}, squares[WAYS] = {0};
+        BY_WAYS(spreads[way] = rk_fma(here[k], s->rest[k], spreads[way]), squares[way] += here[k])
+        e.spread += sum_of_ways(spreads);
+        e.square += sum_of_ways(squares);
+        return e;
+    }
     for (int k = BLOCK - 1; k >= 0; k--) {
         spread[k] = e.spread;
         square[k] = e.square;
-        e.spread = rk_fma(here[k], s->rest[k], e.spread);
+        e.spread += here[k] * s->rest[k];
         e.square += here[k];
-        if (s->rise[k] > 0)
+        if (!s->calm && s->rise[k] > 0)
             e = lowered(e, s->factor[k]);
     }
     if (!pairs)
@@ -197,14 +237,29 @@ RK_INDEXED_KERNEL(rk_cox_slopes, RK_IN(double, ordered), RK_IN(int32_t, events),
                     &RK_AT(pairs, rk_row));
 }
 
+/* Declares `pair`, the results of the row rk_row. */
+#define FETCH_PAIR                                                          \
+    const double *pair = pairs.data + 2 * (int64_t)RK_AT(position, rk_row); \
+    if (rk_row + AHEAD < position.end)                                      \
+    RK_PREFETCH(pairs.data + 2 * (int64_t)RK_AT(position, rk_row + AHEAD))
+
 RK_INDEXED_KERNEL(rk_cox_scatter, RK_IN(int32_t, position), RK_TABLE_IN(double, pairs),
                   RK_OUT(double, first), RK_OUT(double, second))
 {
-    const double *pair = pairs.data + 2 * (int64_t)RK_AT(position, rk_row);
-    if (rk_row + AHEAD < position.end)
-        RK_PREFETCH(pairs.data + 2 * (int64_t)RK_AT(position, rk_row + AHEAD));
+    FETCH_PAIR;
     RK_AT(first, rk_row) = pair[0];
     RK_AT(second, rk_row) = pair[1];
+}
+
+/* The same with rk_deliver_gradient's work, where nothing needs converting. */
+RK_INDEXED_KERNEL(rk_cox_deliver, RK_IN(int32_t, position), RK_TABLE_IN(double, pairs),
+                  RK_IN(float, margins), RK_OPTIONAL(RK_ROW_IN(float, weights), 1),
+                  RK_OUT(float, grads), RK_OUT(float, hessians))
+{
+    FETCH_PAIR;
+    const float margin = RK_AT(margins, rk_row), weight = RK_AT(weights, rk_row);
+    float *grad = &RK_AT(grads, rk_row), *hess = &RK_AT(hessians, rk_row);
+    RK_STORE_GRADIENT((float)(weight * pair[0]), (float)(weight * pair[1]));
 }
 
 /* ---- The loss: for each event, the log of the risk at its time, less its margin ---- */
@@ -299,7 +354,7 @@ static rk_status scan_risks(cox *c, const rk_call *call, const rk_place *blocks)
     return rk_scan_run(&c->risks, blocks, &rk_cox_scan_risk_kernel, c->v[RISKS]);
 }
 
-static rk_status find_slopes(cox *c, const rk_call *call, const rk_place *rows)
+static rk_status find_pairs(cox *c, const rk_call *call, const rk_place *rows)
 {
     rk_vector **v = c->v;
     const rk_place blocks = rk_place_blocks(rows, BLOCK);
@@ -307,11 +362,23 @@ static rk_status find_slopes(cox *c, const rk_call *call, const rk_place *rows)
     RK_TRY(RK_QUEUE(&blocks, rk_cox_exposures, .ordered = v[ORDERED], .events = v[EVENTS],
                     .risks = c->risks.results[0], .total = v[EXPOSURES]));
     RK_TRY(rk_scan_run(&c->exposures, &blocks, &rk_cox_scan_exposure_kernel, v[EXPOSURES]));
-    RK_TRY(RK_QUEUE(&blocks, rk_cox_slopes, .ordered = v[ORDERED], .events = v[EVENTS],
+    return RK_QUEUE(&blocks, rk_cox_slopes, .ordered = v[ORDERED], .events = v[EVENTS],
                     .risks = c->risks.results[0], .exposures = c->exposures.results[0],
-                    .pairs = v[PAIRS]));
+                    .pairs = v[PAIRS]);
+}
+
+static rk_status find_slopes(cox *c, const rk_call *call, const rk_place *rows)
+{
+    rk_vector **v = c->v;
+    RK_TRY(find_pairs(c, call, rows));
     return RK_QUEUE(rows, rk_cox_scatter, .position = v[POSITION], .pairs = v[PAIRS],
                     .first = v[FIRST], .second = v[SECOND]);
+}
+
+static bool is_plain_input(const rk_call *call, rk_vector *input)
+{
+    return !input ||
+           (rk_describe(input).type == RK_F32 && input != call->grad && input != call->hess);
 }
 
 static rk_status write_gradient(void *prepared, const rk_call *call, const rk_place *rows,
@@ -319,6 +386,13 @@ static rk_status write_gradient(void *prepared, const rk_call *call, const rk_pl
 {
     (void)result;
     cox *c = prepared;
+    if (is_plain_input(call, call->margin) && is_plain_input(call, call->weight) &&
+        rk_describe(call->grad).type == RK_F32 && rk_describe(call->hess).type == RK_F32) {
+        const rk_cox_deliver_args args = {c->v[POSITION], c->v[PAIRS], call->margin,
+                                          call->weight,   call->grad,  call->hess};
+        RK_TRY(find_pairs(c, call, rows));
+        return rk_place_run(rows, &rk_cox_deliver_kernel, &args, call->last.flags);
+    }
     RK_TRY(find_slopes(c, call, rows));
     return rk_deliver_gradient(call, rows, call->weight, c->v[FIRST], c->v[SECOND]);
 }
