@@ -1,6 +1,5 @@
 /* Pinball loss, and absolute errors as its special cases. */
-#include "objective.h"
-#include "wide.h"
+#include "ordinary.h"
 
 /* The gradient is one of three constants. Under `relative` it is divided by max(1, |label|). */
 RK_KERNEL(rk_pinball_gradient, RK_GRADIENT_ARGS, RK_PARAM(float, below), RK_PARAM(float, equal),
@@ -28,11 +27,22 @@ RK_KERNEL(rk_smooth_pinball_gradient, RK_MARGIN(float), RK_ROW_LABEL(float), RK_
                       s.m == 0 ? 0.0f : weight * (12.5f * rk_maxf(ratio, 3e-4f)));
 }
 
+/* For x = 0 or beyond 2^-60. */
+RK_INLINE rk_derivatives ordinary_pinball(float x, float half_scale, float offset)
+{
+    const float size = rk_tanhf(rk_absf(x)), ratio = (size + 0x1p-100f) / (rk_absf(x) + 0x1p-100f);
+    return rk_derivatives_of(half_scale * (rk_copysignf(size, x) + offset),
+                             12.5f * rk_maxf(ratio, 3e-4f));
+}
+
 /* The same in plain floats, for one output with a moderate scale. x = r x steepness. */
 RK_KERNEL(rk_lean_pinball_gradient, RK_GRADIENT_ARGS, RK_PARAM(float, half_scale),
           RK_PARAM(float, steepness), RK_PARAM(float, offset))
 {
-    const float r = margin - label, x = r * steepness, step = rk_tanhf(x);
+    const float r = margin - label, x = r * steepness;
+    RK_RETURN_IF_ORDINARY(rk_zero_or_between(rk_absf(r), 0x1p-40f, 0x1p60f),
+                          ordinary_pinball(x, half_scale, offset));
+    const float step = rk_tanhf(x);
     const float ratio = rk_absf(x) < 1e-4f ? 1.0f : step * rk_quick_reciprocalf(x);
     const bool tiny = rk_absf(offset) + rk_absf(x) < 1e-20f;
     RK_STORE_GRADIENT(tiny ? weight * r * 12.5f : weight * (half_scale * (step + offset)),

@@ -1,5 +1,5 @@
 /* What objectives need to know about all the rows together. */
-#include "objective.h"
+#include "ordinary.h"
 
 RK_KERNEL(rk_objective_weight, RK_CONVERTED(RK_IN(double, weight)), RK_FOLD_SUM(double, total))
 {
@@ -28,10 +28,15 @@ RK_KERNEL(rk_objective_scaled_mean, RK_NEWTON_ARGS, RK_PARAM(double, positive))
 RK_KERNEL(rk_objective_root_sum, RK_MARGIN(float), RK_LABEL(float), RK_WEIGHT(float),
           RK_FOLD_SUM(double, sum), RK_FOLD_SUM(float, total))
 {
+    *total = weight;
+    const float plain = weight * rk_quick_sqrtf(rk_absf(margin - label));
+    if (RK_SHORTCUT(rk_zero_or_between(weight, 0x1p-50f, 0x1p60f) & rk_isfinitef(plain))) {
+        *sum = plain;
+        return;
+    }
     ROOT_OF_RESIDUAL(root, label);
     /* The product needs double's range but only 26 of its bits, and short terms sum faster. */
     *sum = rk_math_from_bits(rk_math_bits((double)weight * root) >> 27 << 27);
-    *total = weight;
 }
 
 /* One of the two labels is bound. */
