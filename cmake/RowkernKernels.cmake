@@ -16,6 +16,8 @@ macro(_rowkern_options)
   list(APPEND options_gcc -fno-tree-pre)
   # It would clear a tile's flags with a string instruction that takes as long as 100 values.
   list(APPEND options_gcc -fno-tree-loop-distribute-patterns)
+  # A row's loops are short, and unrolling them costs more in setting up than it saves.
+  list(APPEND options_gcc -fno-loop-unroll-and-jam)
   set(options_avx2 -mavx2 -mfma)
   set(options_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512)
 endmacro()

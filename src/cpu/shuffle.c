@@ -34,6 +34,13 @@ RK_INLINE void split_pairs(bits32 *to, const bits32 *from)
     }
 }
 
+/* Keeps the compiler from giving each row of a group a pointer of its own, which would spill. */
+RK_INLINE bits32 *unseen(bits32 *pointer)
+{
+    __asm__("" : "+r"(pointer));
+    return pointer;
+}
+
 typedef quad vector_baseline;
 
 RK_INLINE vector_baseline load_quads_baseline(const bits32 *from, int64_t pitch)

@@ -24,45 +24,45 @@ TARGET RK_INLINE void LEVEL(transpose)(LEVEL(vector) v[4])
  * order in which the spill is overwritten later. */
 TARGET static void LEVEL(rows_to_lanes)(void *lanes, const void *rows, int groups, int width)
 {
-    const int64_t pitch = width, group = pitch * RK_LANES;
-    for (int64_t at = 0; at < groups * group; at += group) {
-        bits32 *const to = (bits32 *)lanes + at;
-        const bits32 *const from = (const bits32 *)rows + at;
-        if (width == 2) {
-            split_pairs(to, from);
-            continue;
-        }
-        for (int64_t row = 0; row < RK_LANES; row += 4 * QUADS)
-            for (int64_t col = 0; col < width; col += 4) {
+    const int64_t pitch = width, group = pitch * RK_LANES, end = groups * group;
+    for (int64_t at = 0; width == 2 && at < end; at += 2 * RK_LANES)
+        split_pairs((bits32 *)lanes + at, (const bits32 *)rows + at);
+    for (int64_t col = (width - 1) & ~3; width != 2 && col >= 0; col -= 4) {
+        bits32 *to = (bits32 *)lanes + col * RK_LANES;
+        const bits32 *from = (const bits32 *)rows + col;
+        for (int left = groups; left > 0; left--, to += group)
+#pragma GCC unroll 4
+            for (int64_t row = 0; row < RK_LANES; row += 4 * QUADS, from += 4 * QUADS * pitch) {
                 LEVEL(vector) v[4];
                 for (int64_t k = 0; k < 4; k++)
-                    v[k] = LEVEL(load_quads)(from + (row + k) * pitch + col, 4 * pitch);
+                    v[k] = LEVEL(load_quads)(from + k * pitch, 4 * pitch);
                 LEVEL(transpose)(v);
                 for (int64_t k = 0; k < 4; k++)
-                    *(LEVEL(vector) *)(to + (col + k) * RK_LANES + row) = v[k];
+                    *(LEVEL(vector) *)(to + k * RK_LANES + row) = v[k];
             }
     }
 }
 
 TARGET static void LEVEL(lanes_to_rows)(void *rows, const void *lanes, int groups, int width)
 {
-    const int64_t pitch = width, group = pitch * RK_LANES;
-    for (int64_t at = 0; at < groups * group; at += group) {
-        bits32 *const to = (bits32 *)rows + at;
-        const bits32 *const from = (const bits32 *)lanes + at;
-        if (width == 2) {
-            interleave(to, from, from + RK_LANES, RK_LANES, sizeof *to);
-            continue;
-        }
-        for (int64_t row = 0; row < RK_LANES; row += 4 * QUADS)
-            for (int64_t col = (width - 1) & ~3; col >= 0; col -= 4) {
+    const int64_t pitch = width, group = pitch * RK_LANES, end = groups * group;
+    for (int64_t at = 0; width == 2 && at < end; at += 2 * RK_LANES)
+        interleave((bits32 *)rows + at, (const bits32 *)lanes + at,
+                   (const bits32 *)lanes + at + RK_LANES, RK_LANES, sizeof(bits32));
+    for (int64_t col = (width - 1) & ~3; width != 2 && col >= 0; col -= 4) {
+        bits32 *to = (bits32 *)rows + col;
+        const bits32 *from = (const bits32 *)lanes + col * RK_LANES;
+        for (int left = groups; left > 0; left--, from += group)
+#pragma GCC unroll 4
+            for (int64_t row = 0; row < RK_LANES; row += 4 * QUADS) {
                 LEVEL(vector) v[4];
                 for (int64_t k = 0; k < 4; k++)
-                    v[k] = *(const LEVEL(vector) *)(from + (col + k) * RK_LANES + row);
+                    v[k] = *(const LEVEL(vector) *)(from + k * RK_LANES + row);
                 LEVEL(transpose)(v);
-#pragma GCC unroll 16
-                for (int k = 0; k < 4 * QUADS; k++)
-                    *(quad *)(to + (row + k) * pitch + col) = LEVEL(quad_of)(v[k % 4], k / 4);
+#pragma GCC unroll 4
+                for (int which = 0; which < QUADS; which++, to = unseen(to + 4 * pitch))
+                    for (int64_t k = 0; k < 4; k++)
+                        *(quad *)(to + k * pitch) = LEVEL(quad_of)(v[k], which);
             }
     }
 }

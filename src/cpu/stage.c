@@ -57,6 +57,15 @@ static int64_t run_of_rows(const rk_stage *s, int a, int64_t row)
     return grouped && s->rows - row > RK_LANES ? RK_LANES : s->rows - row;
 }
 
+/* Each value of a row, for all the lanes of that row. */
+static void spread(bits32 *restrict lanes, const bits32 *restrict values, int64_t rows)
+{
+    for (int64_t row = 0; row < rows; row++)
+#pragma omp simd
+        for (int lane = 0; lane < RK_LANES; lane++)
+            lanes[row * RK_LANES + lane] = values[row];
+}
+
 /* Lanes beyond the data repeat its last row or cell, so that they hold nothing invalid. */
 static void gather(const rk_stage *s, int a)
 {
@@ -91,6 +100,7 @@ void rk_stage_open(rk_stage *s, int level)
         .views = s->views, .width = (int32_t)t->width, .along = t->layout == RK_LAYOUT_ALONG};
     s->tile.backlogs = s->backlogs;
     s->level = level;
+    s->has_backlog = false;
     s->shuffler = rk_shuffler_for(level);
     s->row = s->col = 0;
     s->rows = t->tile_rows;
@@ -106,6 +116,7 @@ void rk_stage_open(rk_stage *s, int level)
                                 .other = buffer(s, o->sink_at[1]),
                                 .backlogs = &s->backlogs[a],
                                 .outputs = outputs};
+        s->has_backlog |= s->sinks[a].stream && !o->per_row;
         if (o->in == RK_ROUTE_CONSTANT)
             gather(s, a);
     }
@@ -116,8 +127,8 @@ static int32_t groups(const rk_stage *s)
     return (int32_t)((s->rows + RK_LANES - 1) / RK_LANES);
 }
 
-/* The hardware's prefetcher stops at page boundaries, and idles while a tile is being computed. The
- * kernel fetches its cells; a row kernel needs a whole tile of them at once. */
+/* The hardware's prefetcher stops at page boundaries, and idles while a tile is being computed. A
+ * row kernel needs a whole tile at once, and fetches its cells only along with a backlog. */
 static void prefetch(rk_stage *s, int a)
 {
     const rk_operand *o = &s->tiling->operands[a];
@@ -125,7 +136,8 @@ static void prefetch(rk_stage *s, int a)
     const bool rows = s->tiling->layout != RK_LAYOUT_ELEMENT;
     const char *ahead = packed_start(s, a, 1) + (rows ? bytes : 0) + PREFETCH_DISTANCE;
     s->tile.ahead[a] = ahead;
-    for (size_t at = 0; o->per_row && at < bytes; at += RK_LINE)
+    const bool own = rows && (o->per_row || !s->has_backlog);
+    for (size_t at = 0; own && at < bytes; at += RK_LINE)
         __builtin_prefetch(ahead + at, 0, 2);
 }
 
@@ -154,6 +166,8 @@ void rk_stage_in(rk_stage *s)
         else if (o->in == RK_ROUTE_PACKED && inner)
             s->shuffler->rows_to_lanes(buffer(s, o->in_at), packed_start(s, a, 1), groups(s),
                                        (int)t->width);
+        else if (o->in == RK_ROUTE_SPREAD)
+            spread((bits32 *)buffer(s, o->in_at), (const bits32 *)packed_start(s, a, 1), s->rows);
         else
             gather(s, a);
     }

@@ -19,6 +19,7 @@ typedef struct rk_stage {
     rk_backlog backlogs[RK_MAX_ARGS];
 
     int level;
+    bool has_backlog; /* cells leave past the cache */
     const rk_shuffler *shuffler;
     rk_sink sinks[RK_MAX_ARGS];
 } rk_stage;

@@ -87,9 +87,10 @@ static rk_route route_in(const rk_tiling *t, const rk_arg *arg, const rk_view *v
         return RK_ROUTE_GENERAL;
     if (t->layout == RK_LAYOUT_ACROSS && !per_row)
         return rk_type_size(arg->type) == 4 ? RK_ROUTE_PACKED : RK_ROUTE_GENERAL;
+    if (t->layout == RK_LAYOUT_ALONG && per_row)
+        return rk_type_size(arg->type) == 4 ? RK_ROUTE_SPREAD : RK_ROUTE_GENERAL;
     /* What is also written is copied first: a tile with a bad row is run twice. */
-    return view->shared || (t->layout == RK_LAYOUT_ALONG && per_row) ? RK_ROUTE_GENERAL
-                                                                     : RK_ROUTE_DIRECT;
+    return view->shared ? RK_ROUTE_GENERAL : RK_ROUTE_DIRECT;
 }
 
 static rk_route route_out(const rk_tiling *t, const rk_arg *arg, const rk_view *view, bool per_row)

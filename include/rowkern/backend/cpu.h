@@ -263,7 +263,7 @@ RK_INLINE uint32_t rk_lowered(const int32_t flags[RK_CHUNK])
             RK_EACH(RK_ROW_ADVANCE, k, __VA_ARGS__)                                                \
         }                                                                                          \
         if (!rk_first)                                                                             \
-            rk_close_traffic(rk_t, &rk_turns, rk_outputs);                                         \
+            rk_next_backlog(&rk_turns);                                                            \
         for (int32_t rk_i = 0; rk_i < RK_LANES; rk_i++)                                            \
             rk_flag &= rk_flags[rk_i];                                                             \
         return rk_flag == 0;                                                                       \

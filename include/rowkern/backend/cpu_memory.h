@@ -23,14 +23,12 @@ RK_INLINE void rk_prefetch(const char *data, size_t bytes)
         __builtin_prefetch(data + at, 0, 2);
 }
 
-/* Stores this many bytes of a backlog from `at` on, if it has them all. The builtins spare every
- * kernel the parsing of <immintrin.h>. */
-RK_INLINE void rk_store_backlog(const rk_backlog *backlog, size_t at, size_t bytes)
+/* Stores this many bytes of a backlog from `at` on. The builtins spare every kernel the parsing of
+ * <immintrin.h>. */
+RK_INLINE void rk_store_past_cache(const rk_backlog *backlog, size_t at, size_t bytes)
 {
     typedef float whole __attribute__((vector_size(RK_VECTOR_BYTES), may_alias));
     typedef float loose __attribute__((vector_size(RK_VECTOR_BYTES), may_alias, aligned(1)));
-    if (at + bytes > backlog->bytes)
-        return;
     for (size_t done = 0; done < bytes; done += RK_VECTOR_BYTES) {
         const whole values = *(const loose *)(backlog->from + at + done);
         whole *const to = (whole *)(backlog->to + at + done);
@@ -44,6 +42,13 @@ RK_INLINE void rk_store_backlog(const rk_backlog *backlog, size_t at, size_t byt
     }
 }
 
+/* The same, if the backlog has them all. */
+RK_INLINE void rk_store_backlog(const rk_backlog *backlog, size_t at, size_t bytes)
+{
+    if (at + bytes <= backlog->bytes)
+        rk_store_past_cache(backlog, at, bytes);
+}
+
 /* Reports that rk_store_backlog was called for all before `end`, in steps of `bytes`. */
 RK_INLINE void rk_settle_backlog(rk_backlog *backlog, size_t end, size_t bytes)
 {
@@ -51,42 +56,46 @@ RK_INLINE void rk_settle_backlog(rk_backlog *backlog, size_t end, size_t bytes)
 }
 
 /* A row kernel's traffic: that of its first input and first two outputs of cells. Each RK_CELLS
- * step takes a turn for every RK_LANES cells. */
+ * step takes a turn, of one line, for every RK_LANES cells. */
 typedef struct rk_traffic {
     const char *ahead;
-    rk_backlog first, second;
-    size_t at;
+    rk_backlog *present, *next; /* or NULL */
+    rk_backlog held; /* a copy of `present`, where the compiler can keep it in registers */
 } rk_traffic;
+
+RK_INLINE void rk_next_backlog(rk_traffic *traffic)
+{
+    const rk_backlog none = {NULL, NULL, 0, 0};
+    if (traffic->present)
+        traffic->present->stored = traffic->held.stored;
+    traffic->present = traffic->next;
+    traffic->next = NULL;
+    traffic->held = traffic->present ? *traffic->present : none;
+}
 
 /* Takes the numbers of those arguments, or -1. */
 RK_INLINE rk_traffic rk_open_traffic(const rk_tile *tile, int input, const int outputs[2])
 {
-    const rk_backlog none = {NULL, NULL, 0, 0};
-    const rk_traffic traffic = {(const char *)tile->ahead[input < 0 ? 0 : input],
-                                outputs[0] < 0 ? none : tile->backlogs[outputs[0]],
-                                outputs[1] < 0 ? none : tile->backlogs[outputs[1]], 0};
+    rk_traffic traffic = {
+        (const char *)tile->ahead[input < 0 ? 0 : input], NULL, NULL, {NULL, NULL, 0, 0}};
+    if (outputs[0] >= 0) {
+        traffic.present = &tile->backlogs[outputs[0]];
+        traffic.held = *traffic.present;
+    }
+    if (outputs[1] >= 0)
+        traffic.next = &tile->backlogs[outputs[1]];
     return traffic;
-}
-
-RK_INLINE void rk_close_traffic(const rk_tile *tile, const rk_traffic *traffic,
-                                const int outputs[2])
-{
-    if (outputs[0] >= 0)
-        rk_settle_backlog(&tile->backlogs[outputs[0]], traffic->at, RK_LINE);
-    if (outputs[1] >= 0 && traffic->at > traffic->first.bytes)
-        rk_settle_backlog(&tile->backlogs[outputs[1]], traffic->at - traffic->first.bytes, RK_LINE);
 }
 
 RK_INLINE void rk_take_turn(rk_traffic *traffic)
 {
-    if (!traffic)
+    if (!traffic || traffic->held.stored == traffic->held.bytes)
         return;
-    rk_prefetch(traffic->ahead + traffic->at / 2, 1);
-    if (traffic->at < traffic->first.bytes)
-        rk_store_backlog(&traffic->first, traffic->at, RK_LINE);
-    else
-        rk_store_backlog(&traffic->second, traffic->at - traffic->first.bytes, RK_LINE);
-    traffic->at += RK_LINE;
+    rk_prefetch(traffic->ahead + traffic->held.stored, RK_LINE);
+    rk_store_past_cache(&traffic->held, traffic->held.stored, RK_LINE);
+    traffic->held.stored += RK_LINE;
+    if (__builtin_expect(traffic->held.stored == traffic->held.bytes, 0))
+        rk_next_backlog(traffic);
 }
 
 #endif

@@ -33,8 +33,8 @@
 
 #define RK_ROW_VAR(type, name) type name[RK_LANES]
 
-/* A lane adds this many cells in the fold's own type before it carries to the wide one, which keeps
- * the error of a float sum near 1e-6 however long the row is. */
+/* Along a row, a lane adds this many cells in the fold's own type before it carries to the wide
+ * one, which keeps the error of a float sum near 1e-6 however long the row is. */
 #define RK_RUN_SUM 32
 #define RK_RUN_MIN RK_MAX_WIDTH
 #define RK_RUN_MAX RK_MAX_WIDTH
@@ -48,28 +48,28 @@
     }
 
 /* Only the last step along a row has lanes to leave out. */
-#define RK_ROW_FOLD(op, type, name, value)                                                     \
-    RK_ROW_VAR(type, name);                                                                    \
-    do {                                                                                       \
-        RK_WIDE_##type rk_carried[RK_LANES];                                                   \
-        const int32_t rk_whole = rk_along ? rk_width / RK_LANES : rk_width;                    \
-        int32_t rk_at = 0;                                                                     \
-        for (bool rk_fresh = true;; rk_fresh = false) {                                        \
-            const int32_t rk_to = RK_RUN_##op < RK_MAX_WIDTH && rk_whole - rk_at > RK_RUN_##op \
-                                      ? rk_at + RK_RUN_##op                                    \
-                                      : rk_whole;                                              \
-            RK_LANE_LOOP name[i] = RK_NEUTRAL_##op(type);                                      \
-            for (; rk_at < rk_to; rk_at++)                                                     \
-                RK_FOLD_STEP(op, type, name, value, 1)                                         \
-            if (RK_RUN_##op < RK_MAX_WIDTH && __builtin_expect(rk_whole > RK_RUN_##op, 0))     \
-                rk_carry_##type(name, rk_carried, rk_fresh);                                   \
-            if (rk_to == rk_whole)                                                             \
-                break;                                                                         \
-        }                                                                                      \
-        if (rk_along && rk_whole < rk_steps)                                                   \
-            RK_FOLD_STEP(op, type, name, value, j < rk_width)                                  \
-        if (rk_along)                                                                          \
-            rk_combine_##op##_##type(name);                                                    \
+#define RK_ROW_FOLD(op, type, name, value)                                                  \
+    RK_ROW_VAR(type, name);                                                                 \
+    do {                                                                                    \
+        RK_WIDE_##type rk_carried[RK_LANES];                                                \
+        const int32_t rk_whole = rk_along ? rk_width / RK_LANES : rk_width;                 \
+        const bool rk_runs = rk_along && RK_RUN_##op < RK_MAX_WIDTH;                        \
+        int32_t rk_at = 0;                                                                  \
+        for (bool rk_fresh = true;; rk_fresh = false) {                                     \
+            const int32_t rk_to =                                                           \
+                rk_runs && rk_whole - rk_at > RK_RUN_##op ? rk_at + RK_RUN_##op : rk_whole; \
+            RK_LANE_LOOP name[i] = RK_NEUTRAL_##op(type);                                   \
+            for (; rk_at < rk_to; rk_at++)                                                  \
+                RK_FOLD_STEP(op, type, name, value, 1)                                      \
+            if (rk_runs && __builtin_expect(rk_whole > RK_RUN_##op, 0))                     \
+                rk_carry_##type(name, rk_carried, rk_fresh);                                \
+            if (rk_to == rk_whole)                                                          \
+                break;                                                                      \
+        }                                                                                   \
+        if (rk_along && rk_whole < rk_steps)                                                \
+            RK_FOLD_STEP(op, type, name, value, j < rk_width)                               \
+        if (rk_along)                                                                       \
+            rk_combine_##op##_##type(name);                                                 \
     } while (0)
 
 #define RK_DEFINE_COMBINE(op, type)                                   \
