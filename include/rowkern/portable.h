@@ -16,7 +16,7 @@ typedef unsigned long long uint64_t;
 
 /* Marks a function that kernels call. It is always inlined, since a call stops vectorisation. */
 #ifdef __CUDACC__
-#define RK_INLINE static __device__ __forceinline__
+#define RK_INLINE static __device__ __forceinline__ __attribute__((unused))
 #else
 #define RK_INLINE static inline __attribute__((always_inline, unused))
 #endif

@@ -3,6 +3,12 @@ set(ROWKERN_TEST_PYTHON "" CACHE FILEPATH
 
 set(interpreter ${ROWKERN_TEST_PYTHON})
 if(NOT interpreter)
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "try: import ensurepip\nexcept ImportError: import pip"
+                  RESULT_VARIABLE lacks_pip ERROR_QUIET)
+  if(lacks_pip)
+    skip_python_tests("${Python_EXECUTABLE} has neither pip nor ensurepip (python3-venv on Debian)")
+    return()
+  endif()
   set(interpreter ${PROJECT_BINARY_DIR}/venv/bin/python)
   add_test(NAME python/environment
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/environment.sh ${Python_EXECUTABLE}

@@ -9,6 +9,13 @@ endforeach()
 set_tests_properties(interface/c interface/headers/c interface/headers/c++ PROPERTIES LABELS interface
                      SKIP_RETURN_CODE 77 DISABLED ${CMAKE_CROSSCOMPILING}
                      ENVIRONMENT CC=${CMAKE_C_COMPILER})
+if(ROWKERN_WITH_CUDA)
+  # A user's own .cu file may include a header of kernels, to call them.
+  add_test(NAME interface/headers/cu
+           COMMAND ${ROWKERN_NVCC} -std=c++17 -Werror=all-warnings -I${PROJECT_SOURCE_DIR}/include
+                   -x cu -cuda -o kernels.ii ${CMAKE_CURRENT_SOURCE_DIR}/kernels.h)
+  set_tests_properties(interface/headers/cu PROPERTIES LABELS interface)
+endif()
 add_custom_target(tests_interface DEPENDS rowkern rowkern_static)
 
 file(GLOB archives CONFIGURE_DEPENDS releases/*/headers.tar.gz)

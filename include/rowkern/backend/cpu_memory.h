@@ -27,6 +27,7 @@ RK_INLINE void rk_prefetch(const char *data, size_t bytes)
  * <immintrin.h>. */
 RK_INLINE void rk_store_past_cache(const rk_backlog *backlog, size_t at, size_t bytes)
 {
+#ifndef __CUDACC__ /* a user's .cu file, which only type-checks a kernel */
     typedef float whole __attribute__((vector_size(RK_VECTOR_BYTES), may_alias));
     typedef float loose __attribute__((vector_size(RK_VECTOR_BYTES), may_alias, aligned(1)));
     for (size_t done = 0; done < bytes; done += RK_VECTOR_BYTES) {
@@ -40,6 +41,7 @@ RK_INLINE void rk_store_past_cache(const rk_backlog *backlog, size_t at, size_t 
         *to = values;
 #endif
     }
+#endif
 }
 
 /* The same, if the backlog has them all. */
