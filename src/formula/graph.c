@@ -153,12 +153,17 @@ static uint64_t hash(const rk_graph *g, const rk_node *x)
     return (key ^ key >> 32) * 0x9e3779b97f4a7c15 >> 40;
 }
 
-rk_expr rk_graph_node(rk_graph *g, rk_op op, rk_expr a, rk_expr b, rk_expr c, double value)
+bool rk_graph_spend(rk_graph *g)
 {
     g->full |= g->count == RK_MAX_NODES || g->work == MOST_WORK;
-    if (g->full)
+    g->work += !g->full;
+    return !g->full;
+}
+
+rk_expr rk_graph_node(rk_graph *g, rk_op op, rk_expr a, rk_expr b, rk_expr c, double value)
+{
+    if (!rk_graph_spend(g))
         return g->nodes;
-    g->work++;
     rk_node x = {.op = op, .a = a, .b = b, .c = c, .value = value};
     if (fold(&x))
         x = (rk_node){.op = OP_CONSTANT, .value = x.value};

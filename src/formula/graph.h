@@ -49,6 +49,9 @@ typedef struct rk_graph {
 /* For free(). */
 rk_graph *rk_graph_new(void);
 
+/* Counts one step of a rule's search. False once the graph is full. */
+bool rk_graph_spend(rk_graph *g);
+
 /* The node as it is given, unless its operands are constants. */
 rk_expr rk_graph_node(rk_graph *g, rk_op op, rk_expr a, rk_expr b, rk_expr c, double value);
 

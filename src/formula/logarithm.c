@@ -1,7 +1,8 @@
 /* Logarithms of what may overflow or vanish, in forms that do neither. */
 #include "rules.h"
 
-enum { LEVELS = 6 };
+/* Sums lean to the left, and this many terms of one count as a single level. */
+enum { LEVELS = 7, MOST_TERMS = 32 };
 
 /* The exponent of a term whose weight is 0. It is finite so that two of them can be subtracted. */
 static const double ABSENT = -1e300;
@@ -18,16 +19,29 @@ static bool is_arithmetic(rk_expr x)
     return x->op >= OP_NEG && x->op <= OP_DIV;
 }
 
-/* Whether x has a term that can leave the range of a double at a margin of a few hundred. */
-static bool far_reaching(rk_expr x, int depth)
+/* Lists the operands of x, or for a sum its terms, from the last to the first. */
+static int parts_of(rk_expr x, rk_expr parts[MOST_TERMS])
 {
-    if (!x || !(x->traits & STEEP))
+    int count = 0;
+    for (; x->op == OP_ADD && x->a->op == OP_ADD && count < MOST_TERMS - 2; x = x->a)
+        parts[count++] = x->b;
+    if (x->b)
+        parts[count++] = x->b;
+    parts[count++] = x->a;
+    return count;
+}
+
+/* Whether x has a term that can leave the range of a double at a margin of a few hundred. */
+static bool far_reaching(rk_graph *g, rk_expr x, int depth)
+{
+    if (!(x->traits & STEEP) || !rk_graph_spend(g))
         return false;
-    if (is_arithmetic(x) || x->op == OP_WHERE)
-        return depth > 0 && (far_reaching(x->a, depth - 1) || far_reaching(x->b, depth - 1) ||
-                             far_reaching(x->c, depth - 1));
     if (x->op == OP_EXP || x->op == OP_DAMP || x->op == OP_COSH)
         return x->a->a != NULL;
+    rk_expr parts[MOST_TERMS];
+    for (int k = depth > 0 && is_arithmetic(x) ? parts_of(x, parts) : 0; k-- > 0;)
+        if (far_reaching(g, parts[k], depth - 1))
+            return true;
     return x->op == OP_ERFC;
 }
 
@@ -44,46 +58,48 @@ static rk_expr claim(rk_graph *g, rk_expr factor, rk_expr exponent, int depth)
     return product ? claim(g, factor->a, exponent, depth - 1) : exponent;
 }
 
-static scaled scaled_sum(rk_graph *g, rk_op op, scaled a, scaled b)
+static scaled scaled_form(rk_graph *g, rk_expr x, int depth);
+
+static scaled scaled_sum(rk_graph *g, rk_expr x, int depth)
 {
-    const rk_expr first = claim(g, a.factor, a.exponent, LEVELS);
-    const rk_expr second = claim(g, b.factor, b.exponent, LEVELS);
-    const rk_expr top = binary(g, OP_MAX, first, second);
+    rk_expr parts[MOST_TERMS], top = NULL, total = NULL;
+    scaled terms[MOST_TERMS] = {{NULL, NULL}};
+    const int count = parts_of(x, parts);
+    for (int k = count - 1; k >= 0; k--) {
+        terms[k] = scaled_form(g, parts[k], depth - 1);
+        terms[k].exponent = claim(g, terms[k].factor, terms[k].exponent, LEVELS);
+        top = top ? binary(g, OP_MAX, top, terms[k].exponent) : terms[k].exponent;
+    }
     /* In e^a - e^b the two may be close. */
-    const rk_op rise = op == OP_SUB && a.factor == b.factor ? OP_EXPM1 : OP_EXP;
-    const rk_expr left = mul(g, a.factor, unary(g, rise, sub(g, first, top)));
-    const rk_expr right = mul(g, b.factor, unary(g, rise, sub(g, second, top)));
-    return (scaled){binary(g, op, left, right), top};
+    const rk_op rise = x->op == OP_SUB && terms[0].factor == terms[1].factor ? OP_EXPM1 : OP_EXP;
+    for (int k = count - 1; k >= 0; k--) {
+        const rk_expr term =
+            mul(g, terms[k].factor, unary(g, rise, sub(g, terms[k].exponent, top)));
+        total = total ? binary(g, x->op, total, term) : term;
+    }
+    return (scaled){total, top};
 }
 
 static scaled scaled_form(rk_graph *g, rk_expr x, int depth)
 {
-    const scaled as_it_is = {x, constant(g, 0)};
-    if (!(x->traits & STEEP) || depth == 0)
-        return as_it_is;
-    if (x->op == OP_EXP || x->op == OP_DAMP || x->op == OP_COSH || x->op == OP_ERFC)
-        return (scaled){constant(g, 1), unary(g, OP_LOG, x)};
+    if (!far_reaching(g, x, depth))
+        return (scaled){x, constant(g, 0)};
     if (!is_arithmetic(x))
-        return as_it_is;
+        return (scaled){constant(g, 1), unary(g, OP_LOG, x)};
+    if (x->op == OP_ADD || x->op == OP_SUB)
+        return scaled_sum(g, x, depth);
     const scaled a = scaled_form(g, x->a, depth - 1);
     if (x->op == OP_NEG)
         return (scaled){neg(g, a.factor), a.exponent};
     const scaled b = scaled_form(g, x->b, depth - 1);
-    if (is(a.exponent, 0) && is(b.exponent, 0))
-        return as_it_is;
-    if (x->op == OP_ADD || x->op == OP_SUB)
-        return scaled_sum(g, x->op, a, b);
     const rk_expr factor = binary(g, x->op, a.factor, b.factor);
     return (scaled){factor, binary(g, x->op == OP_MUL ? OP_ADD : OP_SUB, a.exponent, b.exponent)};
 }
 
 static rk_expr of_mixture(rk_graph *g, rk_expr x)
 {
-    const bool exponentials = x->op == OP_ADD && (x->a->traits & x->b->traits & WILD);
-    if (!exponentials && !far_reaching(x, LEVELS))
-        return NULL;
     const scaled parts = scaled_form(g, x, LEVELS);
-    return is(parts.exponent, 0) ? NULL : add(g, parts.exponent, op1(g, OP_LOG, parts.factor));
+    return parts.factor == x ? NULL : add(g, parts.exponent, op1(g, OP_LOG, parts.factor));
 }
 
 /* ---- The rules ---- */

@@ -39,8 +39,8 @@
     X(ERFCX,    "",         F(erfcx)(A)) \
     X(BY_SIGN,  "",         A < 0 ? B : C) \
     X(TIMES,    "",         A == 0 ? 0 : A * B) \
-    X(WEIGH,    "",         A == 0 ? 0 : A * B) \
     X(TIMES_2,  "",         ((A == 0) | (B == 0)) ? 0 : A * B) \
+    X(WEIGH,    "",         A == 0 ? 0 : A * B) /* TIMES, for a result */ \
     X(RISE,     "",         F(max)(A, 0) + B) \
     X(FALL,     "",         B - F(min)(A, 0)) \
     X(FMA,      "",         F(fma)(A, B, C)) \

@@ -88,7 +88,7 @@ END_TEST
 
 START_TEST(a_loss_without_a_floor_is_an_error)
 {
-    static const char *const losses[] = {"y / exp(m) + m", "-log(1 + m)", "log(m)",
+    static const char *const losses[] = {"log(m)", "-log(1 + m)", "y / exp(m) + m",
                                          "m1 + ((y - m0) / exp(m1))^2 / 2"};
     double margins[2];
     rk_objective *objective = MAKE(.loss = losses[_i]);
@@ -138,13 +138,19 @@ START_TEST(faults_are_reported)
 }
 END_TEST
 
+/* The search runs on the host, and on a GPU each further formula costs a second of compiling. */
+static int of(int count)
+{
+    return test_on("cuda") ? 1 : count;
+}
+
 void add_tests(void)
 {
-    add_loop_test(the_base_margin_minimises_the_loss, COUNT(cases));
+    add_loop_test(the_base_margin_minimises_the_loss, of(COUNT(cases)));
     add_test(classes_start_from_their_best_probabilities);
     add_test(a_loss_without_a_minimum_is_an_error);
-    add_loop_test(a_loss_without_a_floor_is_an_error, 4);
-    add_loop_test(a_loss_that_levels_off_stops_where_little_slope_is_left, COUNT(levelling));
+    add_loop_test(a_loss_without_a_floor_is_an_error, of(4));
+    add_loop_test(a_loss_that_levels_off_stops_where_little_slope_is_left, of(COUNT(levelling)));
     if (test_on("cpu"))
         add_test(faults_are_reported);
 }

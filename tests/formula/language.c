@@ -226,6 +226,29 @@ START_TEST(the_kernel_is_lean_and_holds_no_names)
 }
 END_TEST
 
+/* Five Gaussians, each with its own weight, mean and scale, and a softmax that is written out. */
+START_TEST(large_likelihoods_are_within_the_limits)
+{
+    char text[2048] = "z = 0";
+    const int step = _i ? 1 : 3;
+    for (int k = 0; k + step <= 16; k += step)
+        sprintf(strchr(text, 0), " + exp(m%d)", k);
+    sprintf(strchr(text, 0), "; -log(0");
+    for (int k = 0; k + step <= 16; k += step) {
+        sprintf(strchr(text, 0), " + exp(m%d) / z * ", k);
+        if (_i)
+            sprintf(strchr(text, 0), "(y == %d)", k);
+        else
+            sprintf(strchr(text, 0), "exp(-((y - m%d) / exp(m%d))^2 / 2) / exp(m%d)", k + 1, k + 2,
+                    k + 2);
+    }
+    sprintf(strchr(text, 0), ")");
+    rk_objective *objective = MAKE(.loss = text);
+    ck_assert_int_eq(rk_objective_outputs(objective, 1), 15 + _i);
+    rk_objective_free(objective);
+}
+END_TEST
+
 START_TEST(derivatives_are_factored)
 {
     rk_objective *objective = MAKE(.loss = "y * exp(-m^2) * sigmoid(m)", .hessian = "exact");
@@ -313,6 +336,7 @@ void add_tests(void)
     add_loop_test(derivatives_read_back, 2);
     add_test(the_kernel_is_lean_and_holds_no_names);
     add_test(derivatives_are_factored);
+    add_loop_test(large_likelihoods_are_within_the_limits, 2);
     add_loop_test(common_links_have_an_inverse, 4);
     add_test(mangled_texts_are_refused_or_run);
 }

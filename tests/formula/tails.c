@@ -1,4 +1,7 @@
 /* Losses whose intermediate values overflow, vanish or cancel even in double. */
+#include <stdio.h>
+#include <string.h>
+
 #include "suite.h"
 
 #define PARAMETERS "w=1 z=0 a=0.25 eps=1e-15"
@@ -87,6 +90,20 @@ START_TEST(rewritten_forms_are_right)
 }
 END_TEST
 
+/* Far from them all, the nearest component is the whole mixture. */
+START_TEST(a_mixture_may_have_many_components)
+{
+    char text[1024] = "-log(y";
+    for (int k = 0; k < 20; k++)
+        sprintf(strchr(text, 0), " + exp(-(m - %d)^2 / 2)%s", 3 * k, k == 19 ? ")" : "");
+    rk_objective *objective = MAKE(.loss = text, .hessian = "exact");
+    float m[] = {100, -100}, y[] = {0, 0}, g[2], h[2];
+    ASSERT_OK(rows_gradient(objective, (rows){test_context(), 2, 1, m, y, NULL, NULL}, g, h));
+    ck_assert(g[0] == 100 - 57 && g[1] == -100 && h[0] == 1 && h[1] == 1);
+    rk_objective_free(objective);
+}
+END_TEST
+
 /* No rule rewrites these. With y = 1 the slope is known at both margins, but at the second the
  * arithmetic would make it 0 or leave few digits right. */
 static const struct {
@@ -130,6 +147,8 @@ END_TEST
 void add_tests(void)
 {
     add_loop_test(rewritten_forms_are_right, COUNT(known));
+    if (!compiling())
+        add_test(a_mixture_may_have_many_components);
     add_loop_test(what_is_lost_on_the_way_is_an_error, COUNT(lost));
     add_test(an_exact_zero_wins_from_inside_a_product);
 }
