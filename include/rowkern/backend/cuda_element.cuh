@@ -147,8 +147,10 @@ struct Elements {
     {
         const int64_t values = piece.count * piece.width;
         (slot.begin(), ...);
-        for (int64_t base = blockIdx.x * (int64_t)tile; base < values;
-             base += gridDim.x * (int64_t)tile) {
+        for (int64_t at = blockIdx.x * (int64_t)tile; at < values;
+             at += gridDim.x * (int64_t)tile) {
+            /* A fold goes backwards, and so leaves in the cache what the next pass reads first. */
+            const int64_t base = (S::folds || ...) ? (values - 1) / tile * tile - at : at;
             const bool dense = piece.dense && (piece.aligned || !(slot.broadcast() || ...));
             const bool apart = !(dense && piece.aligned);
             const int step = apart ? RK_CUDA_BLOCK : 1;

@@ -103,7 +103,7 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
     struct Place {
         int64_t first;
         uint32_t count, width;
-        bool whole, packs; /* the run has all its rows; and is aligned */
+        bool packs; /* the run is aligned and whole */
         void *tile;
 
         RK_METHOD uint32_t raw(int u) const
@@ -134,15 +134,16 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
                 visit(j);
     }
 
-    /* Visits the thread's share of a whole run, Count values at a time, with the place of each in
-     * the run and in the tile. */
+    /* Visits the thread's share of a packed run, Count values at a time, with the place of each in
+     * the run and in the tile. Only a whole run goes by more than one. */
     template <int Count, class F> RK_INLINE void each_part(const Place &place, F visit)
     {
         constexpr uint32_t step = 32 * Count;
         const uint32_t own = threadIdx.x % 32 * Count;
 #pragma unroll
         for (uint32_t k = 0; k < slots / Count; k++)
-            if ((k + 1) * step <= height * Least || own + k * step < height * place.width)
+            if ((Count > 1 && (k + 1) * step <= height * Least) ||
+                own + k * step < (Count > 1 ? height : place.count) * place.width)
                 visit(k, own + k * step, place.place(own) + place.place(k * step));
     }
 
@@ -186,7 +187,7 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
                         each_part<4>(place, [&](int k, uint32_t at, uint32_t) {
                             run[k] = *(const Quad *)(from + at);
                         });
-                    else if (A::view.packed && place.whole)
+                    else if (A::view.packed)
                         each_part<1>(place, [&](int k, uint32_t at, uint32_t) {
                             run[k / 4].v[k % 4] = from[at];
                         });
@@ -225,7 +226,7 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
                     each_part<4>(place, [&](int k, uint32_t, uint32_t in_tile) {
                         *(Quad *)(tile + in_tile) = run[k];
                     });
-                else if (A::view.packed && place.whole)
+                else if (A::view.packed)
                     each_part<1>(place, [&](int k, uint32_t, uint32_t in_tile) {
                         tile[in_tile] = run[k / 4].v[k % 4];
                     });
@@ -278,7 +279,7 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
                     each_part<4>(place, [&](int, uint32_t at, uint32_t in_tile) {
                         *(Quad *)(to + at) = pack_at(place, in_tile);
                     });
-                else if (A::view.packed && place.whole)
+                else if (A::view.packed)
                     each_part<1>(place, [&](int, uint32_t at, uint32_t in_tile) {
                         to[at] = ((const T *)place.tile)[in_tile];
                     });
@@ -343,12 +344,8 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
         for (int64_t first = (blockIdx.x * (int64_t)teams + threadIdx.x / team) * height;
              first < piece.count; first += gridDim.x * (int64_t)(teams * height)) {
             const uint32_t count = (uint32_t)min(piece.count - first, (int64_t)height);
-            const Place place = {first,
-                                 count,
-                                 (uint32_t)piece.width,
-                                 count == height,
-                                 piece.aligned && count == height,
-                                 tiles[threadIdx.x / team]};
+            const Place place = {first, count, (uint32_t)piece.width,
+                                 piece.aligned && count == height, tiles[threadIdx.x / team]};
             (slot.load(place), ...);
             (slot.prefetch(piece, place), ...);
             (slot.run_to_cells(place), ...);
