@@ -1,7 +1,10 @@
 add_library(ranks_part OBJECT part.c)
 target_link_libraries(ranks_part PUBLIC objective_tests)
 rowkern_add_suite(ranks SOURCES team.c joined.c failures.c LIBRARIES ranks_part objective_tests
-                  DEVICES host sim:2 cuda LABELS threads)
+                  DEVICES host LABELS threads)
+foreach(device sim:2 cuda) # too slow for ThreadSanitizer
+  rowkern_add_run(ranks ${device} test_ranks LABELS ranks)
+endforeach()
 
 rowkern_add_suite(ranks_forked SOURCES forked.c seats.c steps.c INTERNAL DEVICES host)
 if(ROWKERN_WITH_CUDA)

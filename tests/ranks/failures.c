@@ -197,6 +197,7 @@ END_TEST
 START_TEST(a_failing_collective_ends_the_call)
 {
     scene s = scene_new("quantile", NULL);
+    ask(s.team, s.parts, LOSS); /* the first call on GPUs has further exchanges */
     ask(s.team, s.parts, BASE_MARGIN);
     for (int64_t cut = s.team->members[0].exchanges; cut > 0; cut--) {
         s.team->cut_at = cut;

@@ -152,6 +152,7 @@ START_TEST(the_bytes_of_a_round_do_not_grow_with_the_rows)
     static const char *const names[] = {"binary:logistic", "reg:absoluteerror", "rank:ndcg"};
     const reference *ref = reference_named(names[_i]);
     team *t = team_new();
+    bytes_of_a_round(t, ref, 100); /* the first call on GPUs also finds out who shares them */
     const int64_t few = bytes_of_a_round(t, ref, 100);
     ck_assert_int_gt(few, 0);
     ck_assert_int_eq(bytes_of_a_round(t, ref, 5000), few);
