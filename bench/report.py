@@ -96,29 +96,36 @@ def targets(places: Places) -> str:
         for result, rival in rivals(results):
             if not (rival["goal"] and rival["target"]):
                 continue
-            against = "ceiling" if rival["name"] in ("copy", "in cache") else library(rival)
+            against = (
+                "the ceiling"
+                if rival["name"] in ("ceiling", "copy", "in cache")
+                else library(rival)
+            )
             if result.get("either"):
                 if rival is not result["rivals"][0]:
                     continue
                 against += f", or {result['rivals'][1]['target']} {library(result['rivals'][1])}"
-            goal = rival["goal"] if is_peer(rival) else f"{rival['goal']} / {against}"
+            goal = rival["goal"]
+            if not is_peer(rival) and rival["target"] != "none":
+                goal += f", against {against}"
             goals[goal][place].append((result, rival))
-    rows = (
-        [goal, *(standing(goals[goal][place]) for place in places)]
-        for goal in sorted(goals, key=str.lower)
-    )
-    return table(["target / against", *places], rows)
+    # The targets with the most cases are the broadest, and come first.
+    order = sorted(goals, key=lambda goal: -sum(map(len, goals[goal].values())))
+    rows = ([goal, *(standing(goals[goal][place]) for place in places)] for goal in order)
+    return table(["target", *places], rows)
 
 
 def faster_peers(places: Places) -> str:
     rows = []
     for place, results in places.items():
-        cases = defaultdict(list)
+        losses = defaultdict(list)
         for result, rival in rivals(results):
             if is_peer(rival) and rival["verdict"] == "MISSED":
-                cases[library(rival)].append(f"{result['case']} ({rival['shown']})")
-        rows += [[place, name, ", ".join(found)] for name, found in cases.items()]
-    return table(["where", "peer", "cases, with rowkern's speed against it"], rows)
+                losses[library(rival)].append((rival["ratio"], result["case"]))
+        for name, found in losses.items():
+            worst = ", ".join(f"{case} ({ratio:.2f}x)" for ratio, case in sorted(found)[:4])
+            rows.append([place, name, str(len(found)), worst])
+    return table(["where", "peer", "cases", "the worst, with rowkern's speed against it"], rows)
 
 
 def is_objective(result: Record) -> bool:

@@ -7,6 +7,7 @@ peer fills outputs that exist already, as rowkern does.
 
 import functools
 import importlib
+import os
 import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -143,6 +144,9 @@ def with_jax(point: Point) -> Binder:
 
 def with_torch(point: Point) -> Binder:
     torch = importlib.import_module("torch")
+    if os.environ.get("TORCHINDUCTOR_VEC_ISA_OK") == "1":
+        # Inductor would still try out the extensions for types below float32, which takes minutes.
+        importlib.import_module("torch._inductor.cpu_vec_isa").VecISA.check_build = lambda *_: False
     if point.place == "cpu1":
         torch.set_num_threads(1)
 

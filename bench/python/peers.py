@@ -12,6 +12,7 @@ import multiprocessing
 import os
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
@@ -176,6 +177,7 @@ def work(pipe: Any, share: list[Point], core: int, options: argparse.Namespace) 
     """Sends records, with None once it has compiled. It then waits for its turn."""
     place = share[0].place
     os.environ |= {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    warnings.filterwarnings("ignore", module="torch")
     if place != "gpu":
         os.environ |= {"JAX_PLATFORMS": "cpu", "CUDA_VISIBLE_DEVICES": ""}
     if place == "cpu1":
@@ -267,9 +269,9 @@ def run(places: list[str], options: argparse.Namespace) -> Iterator[Record]:
                 flush=True,
             )
     finally:
-        # Tearing these libraries down takes seconds, so none does it while another is timed.
-        for child in multiprocessing.active_children():
-            child.kill()
+        # Tearing these libraries down takes seconds, so none ends while another is timed.
+        for pipe, _ in workers:
+            pipe.close()
 
 
 def main() -> int:

@@ -28,7 +28,7 @@ for result in results:
     assert result["case"].split()[0] in ("peer", result["verdict"]), result
 assert results[0]["note"] == 'a "quoted"\tmessage'
 for text in (
-    "| a goal / ceiling | **60.0%** (>=70%) at MISSED far; 1 of 2 met |",
+    "| a goal, against the ceiling | **60.0%** (>=70%) at MISSED far; 1 of 2 met |",
     "| no peer is faster | **0.85x** peer at MISSED whatever the noise; 1 of 3 met; other absent |",
     "met both | 2 ms | ceiling: 75.0% (>=70%); peer: 8.00x (>=8x) |",
     "open both | 2 ms | ceiling: 75.0% (>=70%); peer: absent (>=8x) |",
