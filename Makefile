@@ -65,8 +65,8 @@ bench-python:
 	@python/tests/environment.sh python3 $(BUILD)/venv
 	@mkdir -p $(BUILD)/bench
 	$(python) bench/python/peers.py --json $(BUILD)/bench/peers.json
-	$(python) bench/python/gradient.py $(BUILD)/src/librowkern.so
-	$(python) bench/python/rounds.py
+	$(python) bench/python/gradient.py $(BUILD)/src/librowkern.so --json $(BUILD)/bench/gradient.json
+	$(python) bench/python/rounds.py --json $(BUILD)/bench/rounds.json
 	$(python) bench/python/formula.py --json $(BUILD)/bench/formula.json
 
 # Left out: suites that crash kernels or fill the card on purpose. Failed driver calls are no
