@@ -34,6 +34,13 @@ void rk_threads_run(int parts, rk_work work, void *data)
 #include "core/seat.h"
 #include "quota.h"
 
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#define NEVER_THREADED __libc_single_threaded
+#else
+#define NEVER_THREADED false
+#endif
+
 /* The first entry of OMP_NUM_THREADS, which may be a list; 0 if it is no positive number. */
 static long threads_asked(void)
 {
@@ -93,17 +100,6 @@ static struct {
 typedef enum history { HISTORY_UNKNOWN, HISTORY_CLEAN, HISTORY_FORKED } history;
 static _Thread_local history this_thread;
 
-static void after_fork(void)
-{
-    this_thread = HISTORY_FORKED;
-    deputy.started = false;
-}
-
-__attribute__((constructor)) static void watch_forks(void)
-{
-    pthread_atfork(NULL, NULL, after_fork);
-}
-
 /* A fork from before the library was loaded shows in the kernel's flags for the process. */
 static bool forked_without_exec(void)
 {
@@ -126,6 +122,25 @@ static bool survived_fork(void)
         this_thread = first && forked_without_exec() ? HISTORY_FORKED : HISTORY_CLEAN;
     }
     return this_thread == HISTORY_FORKED;
+}
+
+/* A process that has never had a second thread has no team to lose. */
+static _Thread_local history in_the_child;
+
+static void before_fork(void)
+{
+    in_the_child = NEVER_THREADED && !survived_fork() ? HISTORY_CLEAN : HISTORY_FORKED;
+}
+
+static void after_fork(void)
+{
+    this_thread = in_the_child;
+    deputy.started = false;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(before_fork, NULL, after_fork);
 }
 
 static void take(sem_t *semaphore)

@@ -18,7 +18,9 @@ enum {
     SLACK_VALUES = 4 * RK_LANES
 };
 
-static const double CACHE_BYTES = 24 << 20;
+/* What stays in the caches near the threads: about a second-level cache each, and some of the
+ * third. */
+static const double THREAD_CACHE_BYTES = 3 << 19, CACHE_BYTES = 24 << 20;
 
 static int64_t at_least_one(int64_t count)
 {
@@ -143,24 +145,32 @@ static void plan_operand(rk_tiling *t, rk_operand *o, const rk_arg *arg, const r
     o->sink_at[1] = t->large ? reserve(t, paired ? 2 * bytes : bytes) : o->sink_at[0];
 }
 
+/* One thread or all: GCC's OpenMP ends the threads that a smaller team leaves out, and whoever asks
+ * for them next must start them again. */
+static int choose_parts(const rk_tiling *t, int threads)
+{
+    const int64_t least = t->layout == RK_LAYOUT_INDEXED
+                              ? INDEXED_ROWS_PER_THREAD
+                              : at_least_one(VALUES_PER_THREAD / t->width);
+    if (t->rows < least * (threads < 8 ? 2 : threads / 4))
+        return 1;
+    return t->rows < threads ? (int)t->rows : threads;
+}
+
 void rk_tiling_plan(rk_tiling *t, const rk_kernel *kernel, const rk_launch *launch, int threads)
 {
     choose_tiles(t, kernel, launch);
+    t->parts = choose_parts(t, threads);
 
     double bytes = 0;
     for (int a = 0; a < kernel->arg_count; a++)
         if (launch->views[a].data && kernel->args[a].extent <= RK_PER_ROW)
             bytes += (double)launch->piece.count * launch->views[a].width *
                      (double)rk_type_size(launch->views[a].type);
-    t->large = bytes > CACHE_BYTES;
+    t->large = bytes > CACHE_BYTES || bytes > THREAD_CACHE_BYTES * t->parts;
 
     t->workspace = 0;
     for (int a = 0; a < kernel->arg_count; a++)
         plan_operand(t, &t->operands[a], &kernel->args[a], &launch->views[a],
                      a > 0 && t->operands[a - 1].out == RK_ROUTE_PAIRED);
-
-    const int64_t least = t->layout == RK_LAYOUT_INDEXED
-                              ? INDEXED_ROWS_PER_THREAD
-                              : at_least_one(VALUES_PER_THREAD / t->width);
-    t->parts = t->rows / least < threads ? (int)at_least_one(t->rows / least) : threads;
 }

@@ -168,16 +168,17 @@ RK_ROW_KERNEL(rk_logistic_rest_gradient, RK_MARGIN(float), RK_ROW_LABEL(float), 
             hess[j] = t.h;
         }
     }
-    /* Checks in each cell would cost the GPU a quarter more. */
-    RK_ROW_SUM(float, sizes, rk_absf(margin[j]));
-    RK_ROW_MAX(float, steepest, rk_absf(grad[j]));
-    RK_ROW_MAX(float, stiffest, hess[j]);
+    /* Checks in each cell would cost the GPU a quarter more. This is NaN if a margin is, and else
+     * infinite if a result is. */
+    RK_ROW_SUM(
+        float, sizes,
+        rk_fmaf(rk_maxf(rk_absf(grad[j]), hess[j]), 0x1p-30f, rk_minf(rk_absf(margin[j]), 1)));
     RK_ROWS
     {
         RK_CHECK_CLASS_LABEL(label[i], rk_width);
         RK_CHECK_WEIGHT(weight[i]);
         RK_CHECK_MARGIN(sizes[i]);
-        RK_REQUIRE(rk_maxf(steepest[i], stiffest[i]) < RK_INFINITY, weight[i],
+        RK_REQUIRE(sizes[i] < RK_INFINITY, weight[i],
                    "weight must give a gradient and hessian that are finite in float32");
     }
 }

@@ -260,6 +260,8 @@ RK_INLINE uint32_t rk_lowered(const int32_t flags[RK_CHUNK])
             rk_body_##k(rk_flags, rk_first, rk_group *rk_rows_each, rk_along,                      \
                         rk_first ? NULL : &rk_turns, rk_width,                                     \
                         rk_steps RK_EACH(RK_ROW_ACTUAL, k, __VA_ARGS__));                          \
+            if (!rk_first)                                                                         \
+                rk_catch_up(&rk_turns, rk_steps *((rk_outputs[0] >= 0) + (rk_outputs[1] >= 0)));   \
             RK_EACH(RK_ROW_ADVANCE, k, __VA_ARGS__)                                                \
         }                                                                                          \
         if (!rk_first)                                                                             \

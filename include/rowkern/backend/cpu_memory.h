@@ -63,6 +63,7 @@ typedef struct rk_traffic {
     const char *ahead;
     rk_backlog *present, *next; /* or NULL */
     rk_backlog held; /* a copy of `present`, where the compiler can keep it in registers */
+    int32_t owed;    /* turns that the tile has fallen behind by */
 } rk_traffic;
 
 RK_INLINE void rk_next_backlog(rk_traffic *traffic)
@@ -79,7 +80,7 @@ RK_INLINE void rk_next_backlog(rk_traffic *traffic)
 RK_INLINE rk_traffic rk_open_traffic(const rk_tile *tile, int input, const int outputs[2])
 {
     rk_traffic traffic = {
-        (const char *)tile->ahead[input < 0 ? 0 : input], NULL, NULL, {NULL, NULL, 0, 0}};
+        (const char *)tile->ahead[input < 0 ? 0 : input], NULL, NULL, {NULL, NULL, 0, 0}, 0};
     if (outputs[0] >= 0) {
         traffic.present = &tile->backlogs[outputs[0]];
         traffic.held = *traffic.present;
@@ -96,8 +97,17 @@ RK_INLINE void rk_take_turn(rk_traffic *traffic)
     rk_prefetch(traffic->ahead + traffic->held.stored, RK_LINE);
     rk_store_past_cache(&traffic->held, traffic->held.stored, RK_LINE);
     traffic->held.stored += RK_LINE;
+    traffic->owed--;
     if (__builtin_expect(traffic->held.stored == traffic->held.bytes, 0))
         rk_next_backlog(traffic);
+}
+
+/* Ends a group that has written this many lines. It may have had fewer turns. */
+RK_INLINE void rk_catch_up(rk_traffic *traffic, int32_t lines)
+{
+    traffic->owed += lines;
+    while (traffic->owed > 0 && traffic->held.stored != traffic->held.bytes)
+        rk_take_turn(traffic);
 }
 
 #endif

@@ -5,17 +5,20 @@
 #include <rowkern/math/polynomials.h>
 #include <rowkern/math/reduce.h>
 
+/* The lower limits make a power of two 0. A product that underflowed to 0 instead would take some
+ * processors a hundred cycles, and -inf is a common argument. */
+
 /* e^x for any x, within 1.5 ulp. */
 RK_INLINE float rk_expf(float x)
 {
-    const rk_math_reducedf e = rk_math_reducef(rk_clipf(x, -105.0f, 89.0f), 254);
+    const rk_math_reducedf e = rk_math_reducef(rk_clipf(x, -176.0f, 89.0f), 254);
     return rk_math_scalef(rk_poly_expf(e.r), e.biased);
 }
 
 /* e^x for any x, within 1.5 ulp. */
 RK_INLINE double rk_exp(double x)
 {
-    const rk_math_reduced e = rk_math_reduce(rk_clip(x, -746.0, 710.0), 2046);
+    const rk_math_reduced e = rk_math_reduce(rk_clip(x, -1418.0, 710.0), 2046);
     return rk_math_scale(rk_poly_exp(e.r), e.biased);
 }
 
@@ -24,7 +27,7 @@ RK_INLINE double rk_exp(double x)
 RK_INLINE float rk_exp_nonpositivef(float x)
 {
     /* With 2^-64 folded into the polynomial, one normal factor reaches every subnormal. */
-    const rk_math_reducedf e = rk_math_reducef(rk_maxf(x, -105.0f), 127 + 64);
+    const rk_math_reducedf e = rk_math_reducef(rk_maxf(x, -132.5f), 127 + 64);
     return rk_poly_exp_loweredf(e.r) * rk_math_power_of_twof(e.biased);
 }
 
