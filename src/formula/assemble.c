@@ -23,7 +23,7 @@ typedef struct assembly {
     rk_code *code;
     bool overflowed;
     int sink_count, rule_count;
-    rk_expr sinks[RK_MAX_RULES + 2]; /* checks in the order in which they are named, and stores */
+    rk_expr sinks[RK_MAX_RULES + 4]; /* checks, in the order in which they are named, and results */
     rk_expr kept; /* a cell's value that waits in the gradient, once it is stored there */
     int arg_of[RK_SLOTS];
     int latest[RK_MAX_NODES]; /* the instruction that last computed a node, plus 1 */
@@ -79,7 +79,7 @@ static void add_sinks(assembly *s, const rk_blueprint *blueprint)
         /* A sum of losses loses digits that one gradient does not, and is seldom needed. */
         s->code->in_double |= x->traits & FRAGILE || purpose == RK_FOR_LOSS;
         if (purpose != RK_FOR_LINK)
-            x = rk_graph_node(g, OP_WEIGH, leaf(g, OP_WEIGHT, 0), x, NULL, 0);
+            x = s->sinks[s->sink_count++] = op2(g, OP_WEIGH, leaf(g, OP_WEIGHT, 0), x);
         check(s, results[purpose][i].check, x, margin, NULL, results[purpose][i].rule);
         /* The margin is there to make it a store for each cell. */
         s->sinks[s->sink_count++] = rk_graph_node(
@@ -195,7 +195,7 @@ static void append(assembly *s, rk_expr x)
 
 static bool is_sink(rk_expr x)
 {
-    return x->op == OP_STORE || rk_op_checks(x->op);
+    return x->op == OP_WEIGH || x->op == OP_STORE || rk_op_checks(x->op);
 }
 
 static bool in_cells(const assembly *s, rk_expr x)

@@ -119,6 +119,29 @@ static void TYPED(store)(const window *w, int arg, TYPED(operand) a)
     }
 }
 
+/* A gradient's weighing, check and store as one loop. False if they must run one by one. */
+static bool TYPED(deliver)(const window *w, const rk_instruction *x, TYPED(operand) a,
+                           TYPED(operand) b)
+{
+    if (x[1].op != OP_IS_FLOAT || x[2].op != OP_STORE)
+        return false;
+    float *restrict to = (float *)w->tile->out[x[2].index] + start_in(w, x[2].index);
+    const ptrdiff_t stride = stride_in(w, x[2].index);
+    float spoiled[RK_LANES] = {0};
+    for (int n = 0, blocks = w->blocks; n < blocks;
+         n++, to += stride, a.data += a.stride, b.data += b.stride)
+        RK_LANE_LOOP
+        {
+            const real weight = a.data[i], product = weight * b.data[i];
+            to[i] = (float)(weight == 0 ? 0 : product);
+            spoiled[i] += 0 * to[i];
+        }
+    uint32_t any = 0;
+    for (int i = 0; i < RK_LANES; i++)
+        any |= rk_math_bitsf(spoiled[i]);
+    return any == 0;
+}
+
 /* Both folds add the window's cells to `partial`, and `to` has the result after the row's last
  * ones. Rows that lie in one lane each are too short to need a wider sum. */
 static void TYPED(fold_across)(const window *w, bool sum, real *restrict partial, real *restrict to,
@@ -172,7 +195,9 @@ static void TYPED(run_stage)(const window *w, const rk_code_stage *stage, TYPED(
         const TYPED(operand) a = m->registers[x->from[0]], b = m->registers[x->from[1]],
                              c = m->registers[x->from[2]];
         const bool varies = (a.stride | b.stride | c.stride) != 0;
-        if (x->op < OP_IS_NUMBER) {
+        if (x->op == OP_WEIGH && x + 2 < end && TYPED(deliver)(w, x, a, b)) {
+            x += 2;
+        } else if (x->op < OP_IS_NUMBER) {
             TYPED(compute)(x->op, to, varies ? w->blocks : 1, a, b, c);
             m->registers[x->to] = (TYPED(operand)){to, varies ? RK_LANES : 0};
         } else if (x->op <= OP_IS_CLASS) {

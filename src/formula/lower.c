@@ -146,25 +146,28 @@ static rk_expr damping(rk_graph *g, rk_expr x, rk_expr image)
 /* ---- The softmax ---- */
 
 typedef struct softmax {
-    rk_expr top, p, q, log_p;
+    rk_expr p, p_less_one, log_p;
 } softmax;
 
-/* Summing without the top cell's 1 keeps 1 - p and log p accurate for that cell. */
+/* A sum without the largest cell's 1 keeps 1 - p and log p accurate for that cell. */
 static softmax softmax_of(rk_graph *g, bool in_double)
 {
-    const rk_expr m = leaf(g, OP_MARGIN, 0), k = leaf(g, OP_CLASS, 0), zero = constant(g, 0);
-    const rk_expr largest = op1(g, OP_ROW_MAX, m), ties = op2(g, OP_EQUAL, m, largest);
-    const rk_expr minus_k = op1(g, OP_NEG, k);
+    const rk_expr m = leaf(g, OP_MARGIN, 0), below = op2(g, OP_SUB, m, op1(g, OP_ROW_MAX, m));
+    const rk_expr e = decay(g, below, in_double), minor = op1(g, OP_ROW_SUM, op1(g, OP_MINOR, e));
+    const rk_expr ones = op1(g, OP_ROW_SUM, from(g, 1, OP_AT_MOST, e));
+    const rk_expr rest = op2(g, OP_ADD, minor, from(g, -1, OP_ADD, ones));
+    const rk_expr share = share_beside(g, rest, in_double), p = op2(g, OP_MUL, e, share);
+    const rk_expr less_one = op3(g, OP_LACK, e, p, op1(g, OP_NEG, op2(g, OP_MUL, rest, share)));
+    return (softmax){p, less_one, op2(g, OP_SUB, below, op1(g, OP_LOG1P, rest))};
+}
+
+static rk_expr top_cell(rk_graph *g)
+{
+    const rk_expr m = leaf(g, OP_MARGIN, 0), k = leaf(g, OP_CLASS, 0);
+    const rk_expr ties = op2(g, OP_EQUAL, m, op1(g, OP_ROW_MAX, m)), minus_k = op1(g, OP_NEG, k);
     const rk_expr first =
         op1(g, OP_ROW_MAX, op3(g, OP_WHERE, ties, minus_k, constant(g, -INFINITY)));
-    const rk_expr top = op2(g, OP_EQUAL, k, op1(g, OP_NEG, first));
-
-    const rk_expr below = op2(g, OP_SUB, m, largest), e = decay(g, below, in_double);
-    const rk_expr rest = op1(g, OP_ROW_SUM, op3(g, OP_WHERE, top, zero, e));
-    const rk_expr share = share_beside(g, rest, in_double);
-    const rk_expr p = op2(g, OP_MUL, e, share), top_q = op2(g, OP_MUL, rest, share);
-    const rk_expr q = op3(g, OP_WHERE, top, top_q, from(g, 1, OP_SUB, p));
-    return (softmax){top, p, q, op2(g, OP_SUB, below, op1(g, OP_LOG1P, rest))};
+    return op2(g, OP_EQUAL, k, op1(g, OP_NEG, first));
 }
 
 static rk_expr output(rk_graph *g, double column)
@@ -214,12 +217,12 @@ static rk_expr lowered(rk_graph *g, rk_expr x, const rk_node *mapped, void *data
         return x->a->op == OP_LOG_P ? softmax_of(g, in_double).p : op1(g, OP_EXP, a);
     case OP_EXPM1:
         if (x->a->op == OP_LOG_P)
-            return op1(g, OP_NEG, softmax_of(g, in_double).q);
+            return softmax_of(g, in_double).p_less_one;
         break;
     case OP_LOG_P:
         return softmax_of(g, in_double).log_p;
     case OP_TOP:
-        return softmax_of(g, in_double).top;
+        return top_cell(g);
     case OP_OUTPUT:
         return output(g, x->value);
     default:
@@ -255,8 +258,21 @@ static rk_expr fused(rk_graph *g, rk_expr x, const rk_node *mapped, void *data)
     return rk_graph_node(g, x->op, a, b, mapped->c, x->value);
 }
 
+/* Each instruction is a pass through memory for the interpreter. */
+static rk_expr chained(rk_graph *g, rk_expr x, const rk_node *mapped, void *data)
+{
+    (void)data;
+    const rk_expr a = mapped->a, b = mapped->b;
+    if (x->op == OP_MUL && fusable(g, x, x->a, a))
+        return op3(g, OP_MUL_3, a->a, a->b, b);
+    if (x->op == OP_MUL && fusable(g, x, x->b, b))
+        return op3(g, OP_MUL_3, b->a, b->b, a);
+    return rk_graph_node(g, x->op, a, b, mapped->c, x->value);
+}
+
 void rk_lower(rk_graph *g, rk_expr *roots, int count, bool in_double)
 {
     rk_graph_map(g, roots, count, lowered, &in_double);
     rk_graph_map(g, roots, count, fused, NULL);
+    rk_graph_map(g, roots, count, chained, NULL);
 }

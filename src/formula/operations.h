@@ -41,6 +41,9 @@
     X(TIMES,    "",         A == 0 ? 0 : A * B) \
     X(TIMES_2,  "",         ((A == 0) | (B == 0)) ? 0 : A * B) \
     X(WEIGH,    "",         A == 0 ? 0 : A * B) /* TIMES, for a result */ \
+    X(MUL_3,    "",         A * B * C) \
+    X(MINOR,    "",         A < 1 ? A : 0) \
+    X(LACK,     "",         A < 1 ? B - 1 : C) \
     X(RISE,     "",         F(max)(A, 0) + B) \
     X(FALL,     "",         B - F(min)(A, 0)) \
     X(FMA,      "",         F(fma)(A, B, C)) \
