@@ -106,7 +106,7 @@ def targets(places: Places) -> str:
                     continue
                 against += f", or {result['rivals'][1]['target']} {library(result['rivals'][1])}"
             goal = rival["goal"]
-            if not is_peer(rival) and rival["target"] != "none":
+            if not is_peer(rival) and rival["target"] != "none" and " against " not in goal:
                 goal += f", against {against}"
             goals[goal][place].append((result, rival))
     # The targets with the most cases are the broadest, and come first.
@@ -148,6 +148,13 @@ def objectives(places: Places) -> str:
     )
 
 
+def beside(rival: Record) -> str:
+    found = "absent"
+    if rival["value"] is not None:
+        found = f"{figure(rival['value'])}, {marked(rival['shown'], rival['verdict'])}"
+    return f"{rival['name']}: {found}" + (f" ({rival['target']})" if rival["target"] else "")
+
+
 def others(places: Places, columns: Places) -> str:
     rows = []
     for place, results in places.items():
@@ -158,15 +165,9 @@ def others(places: Places, columns: Places) -> str:
                 rival["goal"] and rival["target"] for rival in result["rivals"]
             ):
                 continue
-            against = [
-                f"{r['name']}: {marked(r['shown'], r['verdict']) if r['value'] else 'absent'}"
-                + (f" ({r['target']})" if r["target"] else "")
-                for r in result["rivals"]
-            ]
+            against = "; ".join(map(beside, result["rivals"]))
             value = f"{figure(result['value'])} {result['unit']}"
-            rows.append(
-                [place, f"`{result['section']}` {result['case']}", value, "; ".join(against)]
-            )
+            rows.append([place, f"`{result['section']}` {result['case']}", value, against])
     return table(["where", "case", "rowkern", "against"], rows)
 
 

@@ -30,8 +30,8 @@ assert results[0]["note"] == 'a "quoted"\tmessage'
 for text in (
     "| a goal, against the ceiling | **60.0%** (>=70%) at MISSED far; 1 of 2 met |",
     "| no peer is faster | **0.85x** peer at MISSED whatever the noise; 1 of 3 met; other absent |",
-    "met both | 2 ms | ceiling: 75.0% (>=70%); peer: 8.00x (>=8x) |",
-    "open both | 2 ms | ceiling: 75.0% (>=70%); peer: absent (>=8x) |",
+    "met both | 2 ms | ceiling: 1.5, 75.0% (>=70%); peer: 16, 8.00x (>=8x) |",
+    "open both | 2 ms | ceiling: 1.5, 75.0% (>=70%); peer: absent (>=8x) |",
     "FAILED unwritten | row 0: the gradient is -nan, but the formula gives",
     "FAILED against the formula | row 4999: the hessian is",
     "FAILED against the baseline | row 4999: the hessian is",
