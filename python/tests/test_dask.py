@@ -165,6 +165,17 @@ def test_frames_keep_their_names_and_categories(client):
         train(client, rk.Data(frame[names], shuffled), "regression")
 
 
+def test_features_and_labels_share_a_random_step(client):
+    whole = pd.DataFrame({"x": np.arange(200) % 5, "y": np.arange(200) % 5 * 2.0})
+    frame = dd.from_pandas(whole, npartitions=3)
+    frame = frame.map_partitions(
+        lambda part: part.sample(frac=1, ignore_index=True), meta=whole[:0]
+    )
+    model = train(client, rk.Data(frame[["x"]], frame.y), "regression", 1, {"eta": 1, "lambda": 0})
+    np.testing.assert_allclose(model.predict(whole[["x"]]), whole.y, atol=1e-5)
+    assert not model.objective.gradient(frame.x * 2, frame.y)[0].compute().any()
+
+
 @pytest.mark.parametrize("holders", [(0, 2, 1, 0, 2), (1, 1, 1, 1, 1)])
 def test_empty_chunks_and_idle_workers_change_nothing(client, holders):
     data = coarse(task("weighted"))

@@ -19,7 +19,7 @@ _TICK = 0.2  # seconds between looks at the workers, or at a task
 _GRACE = 5  # seconds for the other ranks to stop once one has failed
 
 # How XGBoost reports that it has lost touch with another rank: by the file that noticed.
-_CUT_OFF = re.compile(r"collective[/\\]|\[(loop|comm|allreduce|broadcast|socket)\.\w+:\d+")
+_CUT_OFF = re.compile(r"\[(loop|comm|allreduce|broadcast|socket)\.\w+:\d+")
 
 
 class Member:
@@ -87,7 +87,7 @@ def _serve(
             worker.log_event(topic, member.news)
         thread.join(_TICK)
     thread.join(_GRACE / 2)
-    result = outcome.pop() if outcome else None
+    result = outcome.pop() if outcome else ConnectionAbortedError("the task was cancelled")
     if isinstance(result, BaseException):
         raise result
     return result
@@ -141,7 +141,8 @@ def wait(
         _check_alive(client, workers)
         first = min(errors, key=lambda e: (_is_cut_off(e), getattr(e, "_rowkern_time", 0)))
         if _is_cut_off(first):
-            raise RuntimeError("the workers have lost touch, so training stopped") from first
+            reason = str(first).partition("Stack trace")[0].strip()
+            raise RuntimeError(f"the workers have lost touch with each other: {reason}") from first
         raise first
 
 

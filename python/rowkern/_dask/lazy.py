@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -49,10 +50,27 @@ def _derivative(attempt: replay.Attempt | None, index: int, nothing: Any) -> Any
     return nothing if attempt is None else attempt.result[index]
 
 
+def _no_rows(row: tuple[int, ...], like: Any) -> Any:
+    """Tells Dask what the chunks of a result will be."""
+    return np.empty((0, *row), np.float32, **({"like": like} if on_gpu(like) else {}))
+
+
+def _map_frame(
+    function: Callable[[Any], Any], frame: Any, row: tuple[int, ...], like: Any
+) -> da.Array:
+    # Unlike `to_dask_array`, this lets the columns of one frame share a step that may be random.
+    parts = map(dask.delayed(function), frame.to_delayed(optimize_graph=False))
+    meta = _no_rows(row, like)
+    return da.concatenate([da.from_delayed(part, (np.nan, *row), meta=meta) for part in parts])
+
+
 def _array(source: Any, name: str) -> da.Array:
     if not dask.is_dask_collection(source):
         source = da.from_array(host_array(source, name, False), chunks=-1, name=False)
-    array = source.to_dask_array() if rows.is_frame(source) else source
+    array = source
+    if rows.is_frame(source):
+        row = source._meta.shape[1:]
+        array = _map_frame(operator.attrgetter("values"), source, row, source._meta.values)
     if not isinstance(array, da.Array) or array.ndim not in (1, 2):
         raise TypeError(f"'{name}' must be an array of one or two dimensions, got {source!r:.80}")
     return rows.by_rows(array)
@@ -171,13 +189,10 @@ def value(objective: Objective, arguments: Sequence[Any], context: Context | Non
 def _map_rows(function: Callable[[Any], Any], source: Any, row: tuple[int, ...]) -> da.Array:
     """The function of each chunk, which gives float32 values of the shape `row` for each row."""
     if rows.is_frame(source):
-        # As an array it would lose its names and categories.
-        meta = np.empty((0, *row), np.float32)
-        parts = (dask.delayed(function)(part) for part in source.to_delayed())
-        return da.concatenate([da.from_delayed(p, (np.nan, *row), meta=meta) for p in parts])
+        return _map_frame(function, source, row, None)  # which keeps its names and categories
     array, name = _array(source, "X"), _name("rows")
     layer = {(name, k, 0)[: 2 + len(row)]: (function, key) for k, key in enumerate(_keys(array))}
-    meta = np.empty((0, *row), np.float32, **({"like": array._meta} if on_gpu(array._meta) else {}))
+    meta = _no_rows(row, array._meta)
     graph = HighLevelGraph.from_collections(name, layer, [array])
     return da.Array(graph, name, (array.chunks[0], *((size,) for size in row)), meta=meta)
 

@@ -41,10 +41,9 @@ def _piece(chunks: Mapping[str, Sequence[Any]], by_query: Mapping[str, Any]) -> 
     joined = {name: _concatenate(parts) for name, parts in chunks.items()}
     indexes = {name: array.index for name, array in joined.items() if hasattr(array, "iloc")}
     for name, index in indexes.items() if "X" in indexes else ():
-        # A shuffle orders the rows anew each time that it is computed.
-        if not index.equals(indexes["X"]) and index.sort_values().equals(
-            indexes["X"].sort_values()
-        ):
+        # As after a shuffle that was computed once for each, and ordered the rows anew.
+        wanted = indexes["X"]
+        if not index.equals(wanted) and index.sort_values().equals(wanted.sort_values()):
             raise ValueError(
                 f"'{name}' has the rows of 'X' in another order, by its index; persist their data "
                 "frame before taking them from it"
@@ -53,7 +52,11 @@ def _piece(chunks: Mapping[str, Sequence[Any]], by_query: Mapping[str, Any]) -> 
 
 
 def _chunks(source: Any, name: str) -> list[Any]:
-    """Its chunks as tasks, or else itself as one that the client holds."""
+    """Its chunks as tasks, or else itself as one that the client holds.
+
+    Optimised one by one, the arguments would each repeat the steps that they share, and a random
+    step would then give each its own rows.
+    """
     if rows.is_frame(source):
         for column, kind in source.dtypes.items() if name == "X" and source.ndim == 2 else ():
             if kind == "category" and not source[column].cat.known:
@@ -61,7 +64,7 @@ def _chunks(source: Any, name: str) -> list[Any]:
                     f"'X' has unknown categories in {column!r}, which each worker would number in "
                     "its own way; call its method 'categorize'"
                 )
-        return list(source.to_delayed())
+        return list(source.to_delayed(optimize_graph=False))
     if isinstance(source, da.Array) and source.ndim:
         return list(rows.by_rows(source).to_delayed(optimize_graph=False).ravel())
     if dask.is_dask_collection(source) or not np.ndim(source):
