@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include "compiler.h"
+#include "core/modes.h"
 #include "embedded.h"
 #include "rowkern/jit.h"
 
 enum { NEWEST = 13, OLDEST = 12, MOST_HEADERS = 512, MOST_OPTIONS = 16, MOST_ARCHITECTURES = 256 };
+enum { STACK_BYTES = 8 << 20 };
 
 /* What nvrtc.h declares, in both versions. A result of 0 is success. */
 typedef struct library {
@@ -238,6 +240,36 @@ static int create(const library *nvrtc, const char *source, void **program)
     return nvrtc->create(program, source, "unit.cu", list.count, list.texts, list.names);
 }
 
+typedef struct request {
+    const library *nvrtc;
+    void *program;
+    char **options;
+    int count, result;
+} request;
+
+static void *serve(void *data)
+{
+    RK_PLAIN_TEXT;
+    request *r = data;
+    r->result = r->nvrtc->compile(r->program, r->count, (const char *const *)r->options);
+    return NULL;
+}
+
+/* NVRTC overflows a small stack, and the caller's may be one. */
+static int compile_on_own_stack(request r)
+{
+    pthread_t thread;
+    pthread_attr_t roomy;
+    pthread_attr_init(&roomy);
+    pthread_attr_setstacksize(&roomy, STACK_BYTES);
+    if (pthread_create(&thread, &roomy, serve, &r) == 0)
+        pthread_join(thread, NULL);
+    else
+        serve(&r);
+    pthread_attr_destroy(&roomy);
+    return r.result;
+}
+
 static rk_status nvrtc_run(rk_compilation *compilation)
 {
     library nvrtc;
@@ -259,7 +291,7 @@ static rk_status nvrtc_run(rk_compilation *compilation)
     int result = create(&nvrtc, compilation->source, &program);
     if (result != 0)
         return rk_fail(RK_ECOMPILE, "NVRTC failed: %s", nvrtc.explain(result));
-    result = nvrtc.compile(program, count, (const char *const *)options);
+    result = compile_on_own_stack((request){&nvrtc, program, options, count, 0});
     const rk_status status =
         result != 0 ? fetch(&nvrtc.log, program, &compilation->log)
                     : fetch(cubin ? &nvrtc.cubin : &nvrtc.ptx, program, &compilation->code);
