@@ -40,7 +40,7 @@ coverage:
 	cmake --build $(BUILD)/coverage --parallel $(JOBS) --target $(covered:%=tests_%)
 	find $(BUILD)/coverage -name '*.gcda' -delete
 	ctest --test-dir $(BUILD)/coverage --parallel $(JOBS) --output-on-failure --no-tests=error \
-	      -L '^($(subst $() ,|,$(covered)))$$' -LE '^(full|m?gpu)$$' -E mpi $(CTEST_FLAGS)
+	      -L '^($(subst $() ,|,$(covered)))$$' -LE '^(full|m?gpu)$$' -E '[-_]mpi' $(CTEST_FLAGS)
 	tools/coverage.py $(BUILD)/coverage --floor $(COVERAGE_FLOOR)
 
 test-aarch64:

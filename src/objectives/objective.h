@@ -281,9 +281,6 @@ rk_status rk_residual_scales(const rk_call *call, double *scales);
  * to float64 vectors, given margins of 0. */
 rk_status rk_newton_step(const rk_call *call, rk_step derivatives, double idle, double *steps);
 
-/* A base_margin: rk_newton_step with the objective's gradient. */
-rk_status rk_newton_base_margin(const rk_call *call, double *margins);
-
 /* ---- On arrays of one value for each output ---- */
 
 int64_t rk_largest(const double *values, int64_t count);

@@ -179,11 +179,6 @@ rk_status rk_newton_step(const rk_call *call, rk_step derivatives, double idle, 
     return status;
 }
 
-rk_status rk_newton_base_margin(const rk_call *call, double *margins)
-{
-    return rk_newton_step(call, call->objective->kind->gradient, 0, margins);
-}
-
 static rk_status scaled_mean_terms(const rk_call *call)
 {
     return RK_PASS(call, rk_objective_scaled_mean, RK_NEWTON(call),

@@ -148,6 +148,33 @@ START_TEST(freeing_borrowed_memory_waits_for_what_is_still_queued)
 }
 END_TEST
 
+/* No kernel runs on that stream here, but the rows must not be fetched before it has written them.
+ */
+START_TEST(the_cpu_waits_for_the_callers_stream_too)
+{
+    rk_context *ours = test_context(), *caller = test_context_new(NULL);
+    void *streams[RK_MAX_DEVICES];
+    for (int d = 0; d < test_device_count(); d++)
+        streams[d] = stream_of(d ? ours : caller, d);
+    matrix theirs = matrix_new(caller, "theirs", RK_F32, 1000, 1, OWNED);
+    void *data = NULL;
+    ASSERT_OK(rk_memory_allocate(caller, 0, NULL, 1000 * sizeof(float), "shared", &data));
+    matrix written = theirs;
+    written.vector = ASSERT_MADE(rk_vector_wrap(caller, RK_F32, 1000, 1, data, NULL));
+    matrix view = theirs;
+    view.context = ours;
+    view.vector = ASSERT_MADE(rk_vector_wrap(ours, RK_F32, 1000, 1, data, NULL));
+
+    ASSERT_OK(run_scale(ASYNC, all_rows(&theirs), &theirs, &written));
+    ASSERT_OK(run_sum(OPTIONS(.flags = RK_ON_HOST, .streams = streams), all_rows(&view), &view));
+
+    ck_assert(!rk_vector_free(view.vector) && !rk_vector_free(written.vector));
+    matrix_free(&theirs);
+    ASSERT_OK(rk_memory_release(caller, 0, NULL, data));
+    ASSERT_OK(rk_context_free(caller));
+}
+END_TEST
+
 /* The first call is still queued when the second, of whatever kind, has its result. */
 START_TEST(the_last_call_to_fold_into_an_address_wins)
 {
@@ -172,8 +199,10 @@ void add_tests(void)
     add_loop_test(every_fold_is_in_place_after_the_wait, BORROWED + 1);
     add_test(the_earliest_error_surfaces_at_the_wait);
     add_test(a_refusal_does_not_wait);
-    if (test_device_count())
+    if (test_device_count()) {
         add_loop_test(a_kernel_takes_its_place_in_the_callers_stream, 2);
+        add_test(the_cpu_waits_for_the_callers_stream_too);
+    }
     if (test_device_count() == 1)
         add_test(freeing_borrowed_memory_waits_for_what_is_still_queued);
     add_loop_test(the_last_call_to_fold_into_an_address_wins, 4);

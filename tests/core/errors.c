@@ -103,6 +103,83 @@ START_TEST(bad_calls)
 }
 END_TEST
 
+START_TEST(absent_handles)
+{
+    rk_vector *vector = zeros(RK_F32, 1, 1);
+    rk_vector_info info = {.size = sizeof info};
+    rk_memory_usage usage = {.size = sizeof usage};
+    ASSERT_FAILS(rk_vector_fill(NULL, 0), RK_EINVAL, "rk_vector_fill", "'vector'");
+    ASSERT_FAILS(rk_vector_release(NULL), RK_EINVAL, "rk_vector_release", "'vector'");
+    ASSERT_FAILS(rk_vector_get_info(NULL, &info), RK_EINVAL, "'vector'");
+    ASSERT_FAILS(rk_vector_copy(vector, NULL), RK_EINVAL, "'from'");
+    ASSERT_FAILS(rk_vector_copy(NULL, vector), RK_EINVAL, "'to'");
+    ASSERT_FAILS(rk_context_inject(NULL, NULL), RK_EINVAL, "'context'");
+    ASSERT_FAILS(rk_memory_get_usage(NULL, RK_HOST, &usage), RK_EINVAL, "'context'");
+    ASSERT_NOT_MADE(rk_memory_report(NULL, NULL, 0), RK_EINVAL, "rk_memory_report");
+    ASSERT_NOT_MADE(rk_objective_describe(NULL), RK_EINVAL, "'objective'");
+    ASSERT_NOT_MADE(rk_program_new(NULL, NULL), RK_EINVAL, "'text'");
+    ASSERT_NOT_MADE(rk_program_kernel(NULL, NULL), RK_EINVAL, "'program'");
+    ASSERT_OK(rk_vector_free(vector));
+}
+END_TEST
+
+START_TEST(bad_faults_arm_nothing)
+{
+    make_pair();
+    ASSERT_FAILS(rk_context_inject(test_context(), FAULT(.after = -1)), RK_EINVAL, "'after'", "-1");
+    ASSERT_FAILS(rk_context_inject(test_context(), FAULT(.operations = 9)), RK_EINVAL, "0x9");
+    matrix_check(&x);
+    /* With no operation named, it is any. */
+    ASSERT_OK(rk_context_inject(test_context(), FAULT()));
+    ASSERT_NOT_MADE(rk_vector_clone(x.vector), RK_ENOMEM, "injected");
+    check_pair();
+}
+END_TEST
+
+/* The kernel language compiles these, and only the library can tell that they make no sense. */
+START_TEST(bad_declarations)
+{
+    static const struct {
+        int shape;
+        rk_arg arg;
+        const char *word;
+    } cases[] = {
+        {RK_SHAPE_ELEMENT, {.role = RK_ROLE_IN, .extent = RK_PER_TABLE}, "only an indexed kernel"},
+        {RK_SHAPE_INDEXED, {.role = RK_ROLE_IN, .extent = RK_PER_COLUMN}, "from a table"},
+        {RK_SHAPE_ELEMENT, {.role = RK_ROLE_OUT, .extent = RK_PER_ROW}, "no per-row outputs"},
+        {RK_SHAPE_ROW, {.role = RK_ROLE_IN, .flags = RK_ARG_CONVERTED}, "only float and double"},
+        {RK_SHAPE_ROW, {.role = RK_ROLE_SUM, .flags = RK_ARG_OPTIONAL}, "may have 8 folds"}};
+    void *const nothing = NULL;
+    for (int c = 0; c < COUNT(cases); c++) {
+        rk_arg args[RK_MAX_FOLDS + 1];
+        for (int a = 0; a < COUNT(args); a++) {
+            args[a] = cases[c].arg;
+            args[a].name = "odd";
+            args[a].type = RK_I32;
+        }
+        const rk_kernel kernel = {.abi = RK_KERNEL_ABI,
+                                  .shape = cases[c].shape,
+                                  .name = "flawed",
+                                  .args = args,
+                                  .arg_count = COUNT(args)};
+        ASSERT_FAILS(rk_transform(test_context(), &kernel, rk_rows(0, 1), &nothing, NULL),
+                     RK_EINVAL, "flawed", "'odd'", cases[c].word);
+    }
+}
+END_TEST
+
+START_TEST(memory_of_a_device_outside_the_context)
+{
+    void *data = NULL;
+    rk_context *cpu = ASSERT_MADE(rk_context_new("cpu", NULL));
+    ASSERT_OK(rk_memory_allocate(test_context(), 0, NULL, 4, NULL, &data));
+    ASSERT_NOT_MADE(rk_vector_wrap(cpu, RK_F32, 1, 1, data, NULL), RK_EINVAL,
+                    "not in this context");
+    ASSERT_OK(rk_memory_release(test_context(), 0, NULL, data));
+    ASSERT_OK(rk_context_free(cpu));
+}
+END_TEST
+
 START_TEST(read_only_memory_is_never_written)
 {
     static const float constants[30] = {1, 2, 3}; /* a write would crash */
@@ -262,12 +339,17 @@ void add_tests(void)
     add_test(bad_ranges);
     add_test(bad_arguments);
     add_test(bad_calls);
+    add_test(absent_handles);
+    add_test(bad_faults_arm_nothing);
+    add_test(bad_declarations);
     add_test(read_only_memory_is_never_written);
     add_test(memory_overlaps_value_for_value_or_not_at_all);
     add_test(so_does_column_major_memory);
     add_test(bad_vectors);
     add_test(bad_operations_on_a_vector);
     add_test(a_small_job_works_after_a_huge_one);
-    if (test_device_count())
-        add_test(bad_distributions);
+    if (!test_device_count())
+        return;
+    add_test(bad_distributions);
+    add_test(memory_of_a_device_outside_the_context);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/environment.h"
+#include "core/seat.h"
 #include "cpu/threads.h"
 #include "mutate.h"
 
@@ -142,6 +143,38 @@ START_TEST(numbers_of_threads)
 }
 END_TEST
 
+/* Slurm's list of the ranks on each host. Here is rank 1 of the third. */
+static bool check_ranks(const char *text)
+{
+    setenv("SLURM_STEP_TASKS_PER_NODE", text, 1);
+    const rk_seat seat = rk_seat_find();
+    ASSERT(seat.launcher ? seat.rank == 1 && seat.ranks > 1 : seat.rank == 0 && seat.ranks == 1,
+           "'%s' gives rank %d of %d", text, seat.rank, seat.ranks);
+#define ENTRY "[0-9]{1,6}(\\(x[1-9][0-9]{0,5}\\))?"
+    if (MATCHES(text, ENTRY "(," ENTRY ")*")) {
+        long hosts = 0, ranks = 0;
+        for (const char *entry = text; entry && hosts < 3; entry = strchr(entry + 1, ',')) {
+            char *end = NULL;
+            ranks = strtol(entry + (*entry == ','), &end, 10);
+            hosts += *end == '(' ? strtol(end + 2, NULL, 10) : 1;
+        }
+        ASSERT(seat.ranks == (hosts >= 3 && ranks > 1 ? ranks : 1), "'%s' gives %d ranks", text,
+               seat.ranks);
+    }
+    return seat.launcher != NULL;
+}
+
+START_TEST(a_launchers_ranks)
+{
+    unsetenv("LOCAL_RANK");
+    unsetenv("OMPI_COMM_WORLD_LOCAL_RANK");
+    unsetenv("MPI_LOCALRANKID");
+    setenv("SLURM_LOCALID", "1", 1);
+    setenv("SLURM_NODEID", "2", 1);
+    fuzz(check_ranks, 3000, TEXTS("4(x3)", "2(x2),8,1", "1,2,3"), TEXTS("(x", ")", ",", "(x2)"));
+}
+END_TEST
+
 /* The words go to a program that fails whatever it is given. */
 static bool check_compiler(const char *text)
 {
@@ -171,5 +204,6 @@ void add_setting_tests(void)
     add_test(names_of_options);
     add_test(sizes);
     add_test(numbers_of_threads);
+    add_test(a_launchers_ranks);
     add_test(the_compilers_words);
 }

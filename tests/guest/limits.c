@@ -20,10 +20,11 @@ static void end_with_a_small_job(void)
     ASSERT_OK(rk_context_free(context));
 }
 
-/* A sanitizer and the CUDA driver reserve addresses far beyond what they use. */
+/* A sanitizer and the CUDA driver reserve addresses far beyond what they use, and an emulator
+ * ignores the cap. */
 static bool capped(void)
 {
-    return !TEST_SANITIZED && !test_on("cuda");
+    return !TEST_SANITIZED && !test_on("cuda") && !test_emulated();
 }
 
 static void cramp(void)

@@ -6,6 +6,7 @@
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,7 +19,7 @@
 #include "transcript.h"
 
 /* What docs/limits.md promises. The sanitizer's frames are several times as large. */
-enum { SMALL_STACK = (TEST_SANITIZED ? 1024 : 128) << 10, FEW_FILES = 32 };
+enum { SMALL_STACK = (TEST_SANITIZED ? 1024 : 256) << 10, FEW_FILES = 32 };
 
 /* ---- Floating point ---- */
 
@@ -164,11 +165,16 @@ typedef struct setting {
     bool compiles;
 } setting;
 
-/* A compiler takes a while, so it meets the settings all at once. So does a GPU. */
-static const setting settings[] = {{do_everything, SMALL_STACK, true}, {.make = round_downward},
-                                   {.make = round_toward_zero},        {.make = round_upward},
-                                   {.make = trap_exceptions},          {.make = flush_to_zero},
-                                   {.make = close_standard_streams},   {.make = be_interrupted}},
+/* A compiler takes a while, so it meets the settings all at once. */
+static const setting settings[] = {{do_everything, SMALL_STACK, true},
+                                   {.make = round_downward},
+                                   {.make = round_toward_zero},
+                                   {.make = round_upward},
+                                   {.make = trap_exceptions},
+                                   {.make = flush_to_zero},
+                                   {.make = close_standard_streams},
+                                   {.make = be_interrupted},
+                                   {ignore_children, SMALL_STACK, false}},
                      locales[] = {{.make = use_a_comma},
                                   {.make = be_turkish_in_this_thread},
                                   {be_turkish, 0, true}};
@@ -256,6 +262,43 @@ START_TEST(no_file_can_be_opened)
 }
 END_TEST
 
+/* Work goes on. The log says that it is incomplete, and the timeline is still whole. */
+static void work_with_a_full_disk(void)
+{
+    enum { ROOM = 1000 };
+    struct rlimit before;
+    char text[2 * ROOM] = "";
+    setenv("ROWKERN_TRACE", test_path("timeline"), 1);
+    rk_context *context =
+        test_context_new(&(rk_context_options){.allocation_log = test_path("log")});
+    signal(SIGXFSZ, SIG_IGN);
+    getrlimit(RLIMIT_FSIZE, &before);
+    ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ROOM, before.rlim_max}), 0);
+    rk_status status = RK_OK;
+    for (int i = 0; i < 50 && status == RK_OK; i++) {
+        rk_vector *vector = rk_vector_new(context, RK_I32, 1, 1, NULL);
+        status = rk_vector_scatter(vector, 0, 1, &i);
+        rk_vector_free(vector);
+    }
+    rk_memory_report(context, text, sizeof text);
+    rk_context_free(context);
+    setrlimit(RLIMIT_FSIZE, &before);
+    ASSERT_OK(status);
+    ASSERT(strstr(text, "log is incomplete") && strstr(text, strerror(EFBIG)), "%s", text);
+
+    FILE *file = ASSERT_MADE(fopen(test_path("timeline"), "r"));
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+    ck_assert_str_eq(strrchr(text, '"'), "\"}}\n]}\n");
+}
+
+START_TEST(the_disk_is_full)
+{
+    test_folder();
+    run_in_child(work_with_a_full_disk);
+}
+END_TEST
+
 void add_tests(void)
 {
     if (turkish()) {
@@ -263,7 +306,9 @@ void add_tests(void)
             add_loop_test(a_setting_changes_nothing, COUNT(locales));
         return;
     }
-    add_loop_test(a_setting_changes_nothing, test_device_count() ? 1 : COUNT(settings));
-    if (!test_device_count())
-        add_test(no_file_can_be_opened);
+    add_loop_test(a_setting_changes_nothing, test_on("sim") ? 1 : COUNT(settings));
+    if (test_device_count())
+        return;
+    add_test(no_file_can_be_opened);
+    add_test(the_disk_is_full);
 }

@@ -119,6 +119,16 @@ START_TEST(bad_groups_and_their_weights_are_named)
     targets.group = targets.label;
     ASSERT_FAILS(rk_objective_gradient(p.objective, v.margin, &targets, v.grad, v.hess, NULL),
                  RK_ETYPE, "'group'", "int32");
+    rk_context *other = ASSERT_MADE(rk_context_new("cpu", NULL));
+    for (int foreign = 0; foreign < 2; foreign++) {
+        targets.group = ASSERT_MADE(
+            rk_vector_new(foreign ? other : test_context(), RK_I32, 3, 2 - foreign, NULL));
+        ASSERT_FAILS(rk_objective_gradient(p.objective, v.margin, &targets, v.grad, v.hess, NULL),
+                     foreign ? RK_EINVAL : RK_ESHAPE, "'group'",
+                     foreign ? "another context" : "2 columns");
+        ASSERT_OK(rk_vector_free(targets.group));
+    }
+    ASSERT_OK(rk_context_free(other));
     vectors_free(&v);
     problem_free(&p);
     ASSERT_NOT_MADE(rk_objective_new("rank:ndcg", "lambdarank_pair_method=mean"), RK_EINVAL,

@@ -45,6 +45,5 @@ void run_in_child(void (*body)(void))
 
 bool can_fork_after_threads(void)
 {
-    const char *emulator = getenv("ROWKERN_TEST_EMULATOR");
-    return !emulator || !*emulator;
+    return !test_emulated();
 }

@@ -24,6 +24,12 @@ bool test_on(const char *kind)
     return !strncmp(target.devices, kind, strlen(kind));
 }
 
+bool test_emulated(void)
+{
+    const char *emulator = getenv("ROWKERN_TEST_EMULATOR");
+    return emulator && *emulator;
+}
+
 int test_device_count(void)
 {
     return target.count;

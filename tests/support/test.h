@@ -46,6 +46,8 @@ void add_loop_test(const TTest *test, int count);
 const char *test_devices(void);
 /* Whether their kind is "cpu", "sim" or "cuda". */
 bool test_on(const char *kind);
+/* Whether the tests run under qemu-user. */
+bool test_emulated(void);
 /* How many there are; 0 on the CPU. */
 int test_device_count(void);
 
