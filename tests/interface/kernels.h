@@ -14,7 +14,10 @@ RK_KERNEL(element, RK_PARAM(float, a), RK_CONVERTED(RK_IN(float, x)),
 
 RK_KERNEL(twice, RK_OUT(float, y), RK_IN(float, x))
 {
-    *y = 2 * x;
+    if (RK_SHORTCUT(x < 100))
+        *y = rk_minf(x + x, 198);
+    else
+        *y = 2 * x;
 }
 
 RK_ROW_KERNEL(row, RK_IN(float, x), RK_OUT(float, y), RK_ROW_OUT(int32_t, top),
