@@ -36,8 +36,8 @@ endif()
 
 # Under an emulator, the compilers that the library finds at run time must be the target's.
 function(rowkern_add_compiler name command)
-  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/compilers/${name} FILE_PERMISSIONS OWNER_READ OWNER_EXECUTE
-       CONTENT "#!/bin/sh\nexec ${command} \"$@\"\n")
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/compilers/${name}
+       CONTENT "#!/bin/sh\nexec ${command} \"$@\"\n" FILE_PERMISSIONS OWNER_READ OWNER_EXECUTE)
 endfunction()
 if(CMAKE_CROSSCOMPILING)
   rowkern_add_compiler(cc ${CMAKE_C_COMPILER})
