@@ -154,8 +154,7 @@ static bool is_screened(const writer *w)
            next_of(w, w->stage->begin, OP_WEIGH, OP_WEIGH) < w->stage->end;
 }
 
-/* 0 times a sum is NaN unless all of its terms are finite. An infinite weight spoils the results.
- */
+/* 0 times a sum is NaN unless all its terms are finite. An infinite weight spoils the results. */
 static void write_screen(const writer *w, const char *indent)
 {
     const char *plus = "";
@@ -166,11 +165,15 @@ static void write_screen(const writer *w, const char *indent)
         write_operand(w, w->code->instructions[n].operands[0], false);
         plus = " + ";
     }
-    fputs(w->code->by_rows ? ", 0, 0) >= 0)" : ", 0, weight) >= 0)", w->file);
+    fputs(w->code->by_rows ? ", 0, 0) >= 0)" : " + margin, 0, weight) >= 0)", w->file);
     EACH(n, OP_IS_NUMBER, OP_IS_NUMBER)
     {
-        fputs(" & ", w->file);
-        write_expression(w, &w->code->instructions[n]);
+        /* Infinity is ordinary in a column, and in the margin of a class that cannot occur. */
+        const rk_instruction *x = &w->code->instructions[n];
+        if (w->code->by_rows || w->code->instructions[x->operands[0]].op != OP_MARGIN) {
+            fputs(" & ", w->file);
+            write_expression(w, x);
+        }
     }
     /* A GPU takes no shortcut, and in a row kernel each of its checks is a branch. */
     fprintf(w->file, ";\n%sif (!RK_SHORTCUT(sound)%s) {\n", indent,

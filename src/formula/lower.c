@@ -67,6 +67,19 @@ static rk_expr sigmoid_less(rk_graph *g, rk_expr x, rk_expr y, bool in_double)
     return by_sign(g, x, negative, op2(g, OP_SUB, from(g, 1, OP_SUB, y), small));
 }
 
+static bool are_complements(rk_expr a, rk_expr b)
+{
+    return a->op == OP_SIGMOID && b->op == OP_SIGMOID && a != b &&
+           unsigned_part(a->a) == unsigned_part(b->a);
+}
+
+/* sigmoid(x) sigmoid(-x), for which it does not matter which is which. */
+static rk_expr variance(rk_graph *g, rk_expr x, bool in_double)
+{
+    const rk_expr small = lower(g, x, in_double);
+    return op2(g, OP_MUL, small, upper(g, x, in_double));
+}
+
 static rk_expr softplus(rk_graph *g, rk_expr x, bool in_double)
 {
     const rk_expr rest = op1(g, in_double ? OP_LOG1P : OP_LOG1P_01, decay(g, x, in_double));
@@ -189,6 +202,8 @@ static rk_expr lowered(rk_graph *g, rk_expr x, const rk_node *mapped, void *data
             return sigmoid_less(g, image_of(g, x->a->a), b, in_double);
         break;
     case OP_MUL:
+        if (are_complements(x->a, x->b))
+            return variance(g, image_of(g, x->a->a), in_double);
         return rk_guarded_product(g, x);
     case OP_DIV:
         return op2(g, OP_DIV, a, rk_guarded_divisor(g, x->b));

@@ -105,6 +105,17 @@ static rk_expr without_term(rk_graph *g, rk_expr x, rk_expr term)
     return x->op == OP_SUB && x->a == term ? neg(g, x->b) : NULL;
 }
 
+/* (1 - y) p - y (1 - p) = p - y, the gradient of log loss. */
+static rk_expr residual(rk_graph *g, rk_expr a, rk_expr b)
+{
+    if (a->op != OP_MUL || b->op != OP_MUL)
+        return NULL;
+    const rk_expr p = a->a->op == OP_SIGMOID ? a->a : a->b, one = constant(g, 1);
+    const rk_expr y = p->op == OP_SIGMOID ? cofactor(g, b, sub(g, one, p), 1) : NULL;
+    const bool fits = y && y->op == OP_LABEL && cofactor(g, a, p, 1) == sub(g, one, y);
+    return fits ? sub(g, p, y) : NULL;
+}
+
 static rk_expr difference(rk_graph *g, rk_expr a, rk_expr b)
 {
     if (is(b, 0))
@@ -119,9 +130,9 @@ static rk_expr difference(rk_graph *g, rk_expr a, rk_expr b)
         if (rest)
             return is(a, 1) ? rest : neg(g, rest);
     }
-    const rk_expr gap = rk_between(g, a, b);
-    if (gap)
-        return gap;
+    const rk_expr gap = rk_between(g, a, b), miss = residual(g, a, b), excess = residual(g, b, a);
+    if (gap || miss || excess)
+        return gap ? gap : miss ? miss : neg(g, excess);
     if (unsigned_form(g, b))
         return add(g, a, unsigned_form(g, b));
     if (unsigned_form(g, a))
