@@ -1,6 +1,6 @@
 # The library is compiled once, as objects, for both rowkern::rowkern and rowkern::static.
 file(GLOB sources CONFIGURE_DEPENDS */*.c core/allocators/*.c)
-list(FILTER sources EXCLUDE REGEX "/(cuda|objectives)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
 add_library(rowkern_objects OBJECT ${sources})
 set_target_properties(rowkern_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                  C_VISIBILITY_PRESET hidden)
@@ -8,6 +8,14 @@ target_include_directories(rowkern_objects PRIVATE . ${PROJECT_SOURCE_DIR}/inclu
 target_compile_definitions(rowkern_objects PRIVATE _GNU_SOURCE RK_VERSION="${PROJECT_VERSION}")
 target_compile_options(rowkern_objects PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math
                                                -ffp-contract=off)
+
+# A file that keeps its host code or its code for a CPU level apart holds kernels.
+foreach(source IN LISTS sources)
+  file(STRINGS ${source} has_kernels REGEX "^#if(def)? RK_(HOST_CODE|BUILD_LEVEL)" LIMIT_COUNT 1)
+  if(has_kernels)
+    rowkern_add_kernels(rowkern_objects ${source})
+  endif()
+endforeach()
 
 # What the objects need at link time. Subdirectories append to it.
 set(rowkern_libraries -pthread m ${CMAKE_DL_LIBS})
