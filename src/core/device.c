@@ -71,28 +71,51 @@ rk_status rk_device_fill(rk_device *device, void *stream, const rk_transfer *tra
     return rk_device_result(device, device->kind->fill(device, stream, transfer, pattern, size));
 }
 
-rk_status rk_device_launch(rk_device *device, void *stream, const rk_kernel *kernel,
-                           const rk_launch *launch, const char *label)
+/* The host does the work at once, and other threads need not wait for that. */
+static inline rk_status begin_launch(rk_device *device, void *stream, const char *label,
+                                     int64_t rows, rk_trace_span **span)
 {
-    rk_context *context = device->context;
     RK_TRY(rk_device_usable(device));
     RK_TRY(rk_fault_check(device, RK_FAULT_LAUNCH));
-
-    rk_trace_span *span =
-        rk_trace_begin(device, stream, "launch", label, (uint64_t)launch->piece.count);
+    *span = rk_trace_begin(device, stream, "launch", label, (uint64_t)rows);
     if (device->index == RK_HOST)
-        rk_context_unlock(context);
-    rk_status status = device->kind->launch(device, stream, kernel, launch, label);
+        rk_context_unlock(device->context);
+    return RK_OK;
+}
+
+static inline rk_status end_launch(rk_device *device, void *stream, const char *label,
+                                   rk_trace_span *span, rk_status status)
+{
+    rk_context *context = device->context;
     if (device->index == RK_HOST)
         rk_context_lock(context);
     rk_trace_end(span);
-
     context->counters.launches += status == RK_OK;
     if (status == RK_OK && context->synchronous)
         status = device->kind->finish(device, stream);
     if (status != RK_OK)
         rk_fail(status, "%s: %s", label, rk_last_error());
     return rk_device_result(device, status);
+}
+
+rk_status rk_device_launch(rk_device *device, void *stream, const rk_kernel *kernel,
+                           const rk_launch *launch, const char *label)
+{
+    rk_trace_span *span = NULL;
+    RK_TRY(begin_launch(device, stream, label, launch->piece.count, &span));
+    return end_launch(device, stream, label, span,
+                      device->kind->launch(device, stream, kernel, launch, label));
+}
+
+rk_status rk_device_sort(rk_device *device, void *stream, rk_sorting *sorting)
+{
+    if (!sorting->scratch) {
+        RK_TRY(rk_device_usable(device));
+        return rk_device_result(device, device->kind->sort(device, stream, sorting));
+    }
+    rk_trace_span *span = NULL;
+    RK_TRY(begin_launch(device, stream, "sort", sorting->count, &span));
+    return end_launch(device, stream, "sort", span, device->kind->sort(device, stream, sorting));
 }
 
 rk_status rk_device_order(rk_device *device, void *stream, rk_device *other, void *earlier)

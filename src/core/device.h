@@ -136,8 +136,8 @@ struct rk_device {
     void *state;  /* the kind's own */
     void *native; /* its CUcontext */
     void *streams[RK_STREAMS];
-    uint64_t
-        idle; /* the main stream has done all that was queued by this time of the context's clock */
+    /* The main stream has done all that was queued by this time of the context's clock. */
+    uint64_t idle;
     struct rk_heap *heap;       /* memory.h */
     struct rk_mailbox *mailbox; /* job.h */
 };
@@ -155,9 +155,10 @@ rk_status rk_device_allocate(rk_device *device, rk_memory_kind kind, void *strea
 rk_status rk_device_copy(rk_device *device, void *stream, const rk_transfer *transfer);
 rk_status rk_device_fill(rk_device *device, void *stream, const rk_transfer *transfer,
                          uint64_t pattern, size_t size);
-/* On the host it lets go of the mutex while the kernel runs. */
+/* On the host these two let go of the mutex while the work is done. */
 rk_status rk_device_launch(rk_device *device, void *stream, const rk_kernel *kernel,
                            const rk_launch *launch, const char *label);
+rk_status rk_device_sort(rk_device *device, void *stream, rk_sorting *sorting);
 /* Holds `stream` of `device` until all that is now on `earlier` of `other` is done. */
 rk_status rk_device_order(rk_device *device, void *stream, rk_device *other, void *earlier);
 rk_status rk_device_finish(rk_device *device, void *stream);

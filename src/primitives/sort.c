@@ -2,30 +2,14 @@
 
 #include "core/memory.h"
 
-/* The host sorts at once, and other threads need not wait for that. */
-static rk_status start(rk_device *device, void *stream, rk_sorting *sorting)
-{
-    if (device->index != RK_HOST)
-        return device->kind->sort(device, stream, sorting);
-    rk_context_unlock(device->context);
-    const rk_status status = device->kind->sort(device, stream, sorting);
-    rk_context_lock(device->context);
-    return status;
-}
-
 static rk_status sort_on(rk_device *device, rk_sorting *sorting)
 {
     void *stream = device->streams[RK_STREAM_MAIN];
     rk_block scratch = {0};
-    RK_TRY(rk_device_usable(device));
-    RK_TRY(rk_device_result(device, device->kind->sort(device, stream, sorting)));
+    RK_TRY(rk_device_sort(device, stream, sorting));
     RK_TRY(rk_block_new(device, sorting->scratch_bytes, "sort", &scratch));
     sorting->scratch = scratch.data;
-    rk_status status = rk_fault_check(device, RK_FAULT_LAUNCH);
-    if (status == RK_OK) {
-        device->context->counters.launches++;
-        status = rk_device_result(device, start(device, stream, sorting));
-    }
+    rk_status status = rk_device_sort(device, stream, sorting);
     if (status == RK_OK)
         status = rk_device_finish_unlocked(device, stream);
     rk_block_free(&scratch);

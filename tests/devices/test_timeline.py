@@ -51,7 +51,9 @@ def check(program, devices, ending, path):
     assert len(kinds["launch"]) == launches
     assert len(kinds["evict"]) == evictions
     assert sum(span["args"]["bytes"] for span in kinds["copy"]) == moved
-    assert {s["name"] for s in kinds["launch"]} == {"repeated", ODD_LABEL, "resident", "streamed"}
+    names = {"repeated", ODD_LABEL, "sort", "survival:cox", "resident", "streamed"}
+    assert {s["name"] for s in kinds["launch"]} == names
+    assert [s["args"]["rows"] for s in spans if s["name"] == "sort"] == [100, 100]
     assert sum(s["args"]["rows"] for s in spans if s["name"] == "repeated") == 300 * 100
     assert all(s["dur"] > 0 for s in kinds["launch"])
     assert all(start - CLOCK_SLACK < s["ts"] < now() + CLOCK_SLACK for s in spans)

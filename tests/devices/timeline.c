@@ -33,6 +33,16 @@ static void launch(rk_context *context, const char *label, rk_vector *y, int64_t
     need(RK_TRANSFORM_WITH(context, &options, axpy, rk_rows(0, rows), .x = y, .y = y) == RK_OK);
 }
 
+/* Cox's objective sorts the rows by time, and then sorts that order to invert it. */
+static void sort_twice(rk_vector *times)
+{
+    double margin;
+    const rk_targets targets = {.size = sizeof targets, .label = times};
+    rk_objective *cox = rk_objective_new("survival:cox", NULL);
+    need(cox && rk_objective_base_margin(cox, &targets, &margin, 1, NULL) == RK_OK);
+    rk_objective_free(cox);
+}
+
 static rk_context *contexts[2];
 
 int main(int argc, char **argv)
@@ -50,6 +60,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < REPEATS; i++)
         launch(contexts[0], "repeated", small, 100);
     launch(contexts[0], "\"q\" \\ \n \xc3\xa9 \xff\xed\xa0\x80 \xc3", small, 100);
+    sort_twice(small);
 
     /* The second evicts the first, and the third has to be streamed. */
     const int64_t rows[] = {full / 4 * 3, full / 4 * 3, full * 3};
