@@ -280,8 +280,7 @@ static rk_status base_margin(const rk_call *call, double *margins)
 }
 
 const rk_objective_kind rk_aft_objectives[] = {
-    {.info = {.name = "survival:aft",
-              .library = "xgboost",
+    {.info = {RK_XGBOOST("survival:aft"),
               .summary = "accelerated failure time, with censoring of every kind",
               .labels = "bounds on the time: 0 <= lower <= upper, lower finite, upper positive",
               .parameters = RK_PARAMETERS(&distribution, &scale),
@@ -290,6 +289,6 @@ const rk_objective_kind rk_aft_objectives[] = {
      .loss = mean_loss,
      .base_margin = base_margin,
      .link = &rk_exp_link},
-    {.info = {.name = NULL}}};
+    {.info.name = NULL}};
 
 #endif

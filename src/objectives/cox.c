@@ -290,8 +290,6 @@ RK_INDEXED_KERNEL(rk_cox_losses, RK_IN(int32_t, position), RK_TABLE_IN(double, o
 
 #if RK_HOST_CODE
 
-#include <stdlib.h>
-
 #include "primitives/bins.h"
 #include "primitives/sort.h"
 
@@ -451,16 +449,14 @@ static rk_status base_margin(const rk_call *call, double *margins)
 }
 
 const rk_objective_kind rk_cox_objectives[] = {
-    {.info = {.name = "survival:cox",
-              .library = "xgboost",
+    {.info = {RK_XGBOOST("survival:cox"),
               .summary = "Cox's proportional hazards, with Breslow's rule for ties",
               .labels = "a finite time: positive for an event, otherwise censored at its magnitude",
-              .parameters = RK_NO_PARAMETERS,
-              .traits = RK_TRAIT_INVERTIBLE},
+              .parameters = RK_NO_PARAMETERS, .traits = RK_TRAIT_INVERTIBLE},
      .gradient = gradient,
      .loss = mean_loss,
      .base_margin = base_margin,
      .link = &rk_exp_link},
-    {.info = {.name = NULL}}};
+    {.info.name = NULL}};
 
 #endif

@@ -125,8 +125,7 @@ typedef struct rk_call {
 /* Margins to predictions and back: both read call->from and write call->to. */
 typedef struct rk_link {
     rk_status (*predict)(const rk_call *call);
-    rk_status (*inverse)(
-        const rk_call *call); /* NULL unless the objective is RK_TRAIT_INVERTIBLE */
+    rk_status (*inverse)(const rk_call *call); /* NULL unless RK_TRAIT_INVERTIBLE */
 } rk_link;
 
 /* The sigmoid takes its slope from the parameter "sigmoid", if there is one. The square is signed,

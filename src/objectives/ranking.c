@@ -160,8 +160,6 @@ RK_INDEXED_KERNEL(rk_rank_restore, RK_PARAM(double, per_weight), RK_PARAM(double
 
 #if RK_HOST_CODE
 
-#include <stdlib.h>
-
 #include "primitives/bins.h"
 
 enum { LONGEST_QUERY = 10000 };
@@ -408,36 +406,30 @@ static rk_status base_margin(const rk_call *call, double *margins)
 #define RANKING(metric)                                                                       \
     .variant = (metric), .gradient = gradient, .loss = mean_loss, .base_margin = base_margin, \
     .link = &rk_identity_link
-#define XGBOOST_RANKING \
-    .library = "xgboost", .traits = RK_TRAIT_GROUPS | RK_TRAIT_QUERY_WEIGHTS | RK_TRAIT_INVERTIBLE
+#define XGBOOST_TRAITS (RK_TRAIT_GROUPS | RK_TRAIT_QUERY_WEIGHTS | RK_TRAIT_INVERTIBLE)
 #define XGBOOST_PARAMETERS &pair_method, &pairs_per_sample, &by_pull, &by_distance
 
 const rk_objective_kind rk_ranking_objectives[] = {
-    {.info = {.name = "rank:pairwise",
+    {.info = {RK_XGBOOST("rank:pairwise"),
               .summary = "logistic loss on pairs of rows within a query",
-              .labels = "any finite relevance",
-              .parameters = RK_PARAMETERS(XGBOOST_PARAMETERS),
-              XGBOOST_RANKING},
+              .labels = "any finite relevance", .parameters = RK_PARAMETERS(XGBOOST_PARAMETERS),
+              .traits = XGBOOST_TRAITS},
      RANKING(METRIC_PAIRS)},
-    {.info = {.name = "rank:ndcg",
+    {.info = {RK_XGBOOST("rank:ndcg"),
               .summary = "LambdaRank, with pairs weighted by the change in NDCG",
               .labels = "integers from 0 to 31; without ndcg_exp_gain, any that are not negative",
-              .parameters = RK_PARAMETERS(XGBOOST_PARAMETERS, &exp_gain),
-              XGBOOST_RANKING},
+              .parameters = RK_PARAMETERS(XGBOOST_PARAMETERS, &exp_gain), .traits = XGBOOST_TRAITS},
      RANKING(METRIC_NDCG)},
-    {.info = {.name = "rank:map",
+    {.info = {RK_XGBOOST("rank:map"),
               .summary = "LambdaRank, with pairs weighted by the change in average precision",
-              .labels = "0 or 1",
-              .parameters = RK_PARAMETERS(XGBOOST_PARAMETERS),
-              XGBOOST_RANKING},
+              .labels = "0 or 1", .parameters = RK_PARAMETERS(XGBOOST_PARAMETERS),
+              .traits = XGBOOST_TRAITS},
      RANKING(METRIC_MAP)},
-    {.info = {.name = "lambdarank",
-              .library = "lightgbm",
-              .summary = "LambdaRank by NDCG, with weights for rows",
+    {.info = {RK_LIGHTGBM("lambdarank"), .summary = "LambdaRank by NDCG, with weights for rows",
               .labels = "integers from 0 to 30",
               .parameters = RK_PARAMETERS(&truncation_level, &by_both, &sigmoid),
               .traits = RK_TRAIT_GROUPS | RK_TRAIT_INVERTIBLE},
      RANKING(METRIC_NDCG)},
-    {.info = {.name = NULL}}};
+    {.info.name = NULL}};
 
 #endif
