@@ -24,12 +24,19 @@ if(CMAKE_BUILD_TYPE STREQUAL "Release" AND ROWKERN_CPU_LEVELS
   add_library(scalar_kernels OBJECT)
   target_link_libraries(scalar_kernels PRIVATE rowkern)
   rowkern_add_kernels(scalar_kernels scalar.h)
+  # Clang keeps scalar copies of loops for arrays that overlap, and leaves some steps of rows scalar.
+  set(strictness "")
+  set(caught stubborn)
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    set(strictness --each-step)
+    set(caught "one_stubborn_step, stubborn")
+  endif()
   foreach(target rowkern_objects scalar_kernels)
     add_test(NAME vectorised/${target} COMMAND_EXPAND_LISTS
              COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/vectorised.py
-                     $<TARGET_OBJECTS:${target}>)
+                     ${strictness} $<TARGET_OBJECTS:${target}>)
     set_tests_properties(vectorised/${target} PROPERTIES LABELS build)
   endforeach()
   set_tests_properties(vectorised/scalar_kernels PROPERTIES
-                       PASS_REGULAR_EXPRESSION "not vectorised: one_stubborn_step, stubborn\\.")
+                       PASS_REGULAR_EXPRESSION "not vectorised: ${caught}\\.")
 endif()

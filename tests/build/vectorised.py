@@ -82,7 +82,7 @@ def repeats(graph: list[list[int]], start: int, avoiding: set[int]) -> bool:
     return start in seen
 
 
-def fault(code: list[Instruction], level: str, follow_loops: bool) -> str | None:
+def fault(code: list[Instruction], level: str, each_step: bool) -> str | None:
     """Scalar work on parameters, before the loops, and at the end of a row's fold is in order."""
     wide = {place for place, x in enumerate(code) if REGISTERS[level] in x.operands}
     scalar = [place for place, x in enumerate(code) if SCALAR.fullmatch(x.operation)]
@@ -90,7 +90,7 @@ def fault(code: list[Instruction], level: str, follow_loops: bool) -> str | None
         # A kernel that only copies has no arithmetic to show.
         copies = not scalar and any(code[place].operation.startswith("vmov") for place in wide)
         return None if copies else "no full-width arithmetic"
-    if not follow_loops:
+    if not each_step:
         return None
     graph = successors(code)
     for place in scalar:
@@ -103,23 +103,25 @@ def fault(code: list[Instruction], level: str, follow_loops: bool) -> str | None
     return None
 
 
-def faults(unit: Path, level: str) -> Iterator[tuple[str, str | None]]:
+def faults(unit: Path, level: str, each_step: bool) -> Iterator[tuple[str, str | None]]:
     exempt = indexed_kernels(unit.with_name(unit.name.replace(f"_{level}.", "_baseline.")))
     listing = objdump("-d", "--no-show-raw-insn", unit)
     for name, body in re.findall(rf"<rk_tile_(\w+)_{level}>:\n((?:.+\n)*)", listing):
         if name == "rk_interpreter":  # its loops are in the functions around it
-            yield name, fault(parse(listing), level, follow_loops=False)
+            yield name, fault(parse(listing), level, each_step=False)
         elif name not in exempt:
-            yield name, fault(parse(body), level, follow_loops=True)
+            yield name, fault(parse(body), level, each_step)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("objects", nargs="+", type=Path)
+    parser.add_argument("--each-step", action="store_true", help="refuse scalar loops too")
+    arguments = parser.parse_args()
     checked, failed = 0, []
-    for unit in parser.parse_args().objects:
+    for unit in arguments.objects:
         for level in (level for level in REGISTERS if unit.name.endswith(f"_{level}.c.o")):
-            for name, found in faults(unit, level):
+            for name, found in faults(unit, level, arguments.each_step):
                 checked += 1
                 if found:
                     print(f"{name} at {level}: {found}")
