@@ -125,29 +125,29 @@ RK_INLINE void fold_integers(rk_total *total, const rk_arg *arg, const void *val
 }
 
 /* One text, compiled for each level. */
-#define DEFINE_FOLD(name)                                                               \
-    static void name(rk_total *total, const rk_arg *arg, const void *values, int count, \
-                     int spacing)                                                       \
-    {                                                                                   \
-        if (!rk_type_real(arg->type))                                                   \
-            fold_integers(total, arg, values, count, spacing);                          \
-        else if (spacing == 1)                                                          \
-            fold_reals(total, arg, values, count, 1);                                   \
-        else                                                                            \
-            fold_reals(total, arg, values, count, spacing);                             \
+#define DEFINE_FOLD(name, target)                                                              \
+    target static void name(rk_total *total, const rk_arg *arg, const void *values, int count, \
+                            int spacing)                                                       \
+    {                                                                                          \
+        if (!rk_type_real(arg->type))                                                          \
+            fold_integers(total, arg, values, count, spacing);                                 \
+        else if (spacing == 1)                                                                 \
+            fold_reals(total, arg, values, count, 1);                                          \
+        else                                                                                   \
+            fold_reals(total, arg, values, count, spacing);                                    \
     }
 
-DEFINE_FOLD(fold_baseline)
+DEFINE_FOLD(fold_baseline, )
 #ifdef __x86_64__
-__attribute__((target("avx2")))
-DEFINE_FOLD(fold_avx2) __attribute__((target("avx512f,avx512dq,avx512vl"))) DEFINE_FOLD(fold_avx512)
+DEFINE_FOLD(fold_avx2, __attribute__((target("avx2"))))
+DEFINE_FOLD(fold_avx512, __attribute__((target("avx512f,avx512dq,avx512vl"))))
 #else
 #define fold_avx2 fold_baseline
 #define fold_avx512 fold_baseline
 #endif
 
-    void rk_cpu_fold(int level, rk_total *total, const rk_arg *arg, const void *values, int count,
-                     int spacing)
+void rk_cpu_fold(int level, rk_total *total, const rk_arg *arg, const void *values, int count,
+                 int spacing)
 {
     (level == RK_LEVEL_AVX512 ? fold_avx512
      : level == RK_LEVEL_AVX2 ? fold_avx2

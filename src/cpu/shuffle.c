@@ -1,6 +1,7 @@
 #include "shuffle.h"
 
 #include "move.h"
+#include "rowkern/backend/parallel.h"
 
 #if defined(__clang__) || __GNUC__ >= 12
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
@@ -12,7 +13,8 @@
 typedef float quad VECTOR_OF(4);
 
 #define INTERLEAVE(T)                                  \
-    for (int64_t i = 0; i < count; i++) {              \
+    RK_SIMD for (int64_t i = 0; i < count; i++)        \
+    {                                                  \
         ((T *)to)[2 * i] = ((const T *)first)[i];      \
         ((T *)to)[2 * i + 1] = ((const T *)second)[i]; \
     }
@@ -20,9 +22,13 @@ typedef float quad VECTOR_OF(4);
 RK_INLINE void interleave(void *restrict to, const void *restrict first,
                           const void *restrict second, int64_t count, size_t size)
 {
-    if (size == 1)
-        _Pragma("omp simd") INTERLEAVE(uint8_t) else if (size == 4) _Pragma("omp simd")
-            INTERLEAVE(bits32) else _Pragma("omp simd") INTERLEAVE(bits64)
+    if (size == 1) {
+        INTERLEAVE(uint8_t)
+    } else if (size == 4) {
+        INTERLEAVE(bits32)
+    } else {
+        INTERLEAVE(bits64)
+    }
 }
 
 RK_INLINE void split_pairs(bits32 *to, const bits32 *from)
