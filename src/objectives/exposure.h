@@ -54,23 +54,28 @@ RK_INLINE float excess(float x, float chance)
     return x < 0.75f ? near : far;
 }
 
-/* Both are finite, and 0 for a weight of 0. */
-RK_INLINE rk_derivatives exposed(float margin, float label, float weight)
+/* Below this size of margin, a decay has no steps. */
+#define ORDINARY_EXPOSED 42
+
+/* Both are finite, and 0 for a weight of 0. An `ordinary` margin needs no limits. */
+RK_INLINE rk_derivatives exposed(float margin, float label, float weight, bool ordinary)
 {
     /* With e = exp(-|margin|) as a decay, the weight takes the steps. Below 0 that leaves p and the
      * softplus too large by the same factor. */
     const bool below = margin < 0;
-    const rk_math_reducedf x =
-        rk_math_reducef(rk_maxf(-rk_absf(margin), -0.69f * RK_DECAY_BITS), 0);
-    const rk_decay power = rk_decay_of(rk_wide_make(1, x.biased - rk_math_bitsf(RK_MATH_ROUNDERF)));
+    const float size = ordinary ? rk_absf(margin) : rk_minf(rk_absf(margin), 0.69f * RK_DECAY_BITS);
+    const rk_math_reducedf x = rk_math_reducef(-size, 0);
+    const rk_wide whole_power = rk_wide_make(1, x.biased - rk_math_bitsf(RK_MATH_ROUNDERF));
+    const rk_decay stepless = {rk_narrow_normal(whole_power), 1};
+    const rk_decay power = ordinary ? stepless : rk_decay_of(whole_power);
     const two_floats e = scaled_exp(x.r, power.near);
     const float lowered = weight * power.step * power.step, w = below ? lowered : weight;
     const float larger = rk_quick_reciprocalf(1 + e.high), smaller = e.high * larger;
     const float p = below ? smaller : larger;
 
     float shortfall;
-    const two_floats softplus =
-        plus(rk_clipf(margin, 0, 0x1.fffffep127f), log_one_plus(e, &shortfall));
+    const float linear = ordinary ? rk_maxf(margin, 0) : rk_clipf(margin, 0, 0x1.fffffep127f);
+    const two_floats softplus = plus(linear, log_one_plus(e, &shortfall));
     const float whole = w * softplus.high, hazard = rk_minf(whole, 128);
     const float lost = rk_fmaf(w, softplus.low, fused(w, softplus.high, -whole));
 

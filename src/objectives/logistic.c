@@ -218,10 +218,16 @@ RK_KERNEL(rk_logistic_rest_loss, RK_MARGIN(double), RK_ROW_LABEL(double), RK_WEI
 #define RK_INTERLEAVE
 RK_KERNEL(rk_logistic_exposure_gradient, RK_GRADIENT_ARGS)
 {
-    CHECK_UNIT_LABEL(label);
-    RK_CHECK_WEIGHT(weight);
-    RK_CHECK_MARGIN(margin);
-    const rk_derivatives d = exposed(margin, label, weight);
+    rk_derivatives d;
+    if (RK_SHORTCUT((rk_absf(margin) < ORDINARY_EXPOSED) & rk_up_to(label, 1) &
+                    rk_up_to(weight, 0x1.fffffep127f))) {
+        d = exposed(margin, label, weight, true);
+    } else {
+        CHECK_UNIT_LABEL(label);
+        RK_CHECK_WEIGHT(weight);
+        RK_CHECK_MARGIN(margin);
+        d = exposed(margin, label, weight, false);
+    }
     *grad = d.g;
     *hess = d.h;
 }
