@@ -133,3 +133,29 @@ rk_expr rk_guarded_logarithm(rk_graph *g, rk_expr logarithm)
     const rk_expr value = rk_guarded_divisor(g, x);
     return op1(g, OP_LOG, chosen(g, value, value, spoiled_if(g, witness(g, x), value)));
 }
+
+/* ---- Choices ---- */
+
+static rk_expr unless_spoiled(rk_graph *g, rk_expr value, rk_expr x)
+{
+    const unsigned marks = WILD | STEEP | FRAGILE;
+    if ((x->traits & marks) != marks)
+        return value;
+    return spoiled_if(g, op2(g, OP_UNEQUAL, image_of(g, x), image_of(g, x)), value);
+}
+
+rk_expr rk_guarded_choice(rk_graph *g, rk_expr choice)
+{
+    const rk_expr test = choice->op == OP_WHERE ? choice->a : choice;
+    const bool paired = rk_op_compares(test->op) || test == choice;
+    const rk_expr a = paired && test != choice
+                          ? op2(g, test->op, image_of(g, test->a), image_of(g, test->b))
+                          : image_of(g, choice->a);
+    const rk_expr value = op3(g, choice->op, a, image_of(g, choice->b), image_of(g, choice->c));
+    if (!paired)
+        return unless_spoiled(g, value, test);
+    /* x < infinity is how the default hessian asks whether x is usable. */
+    if (is(test->b, INFINITY))
+        return value;
+    return unless_spoiled(g, unless_spoiled(g, value, test->a), test->b);
+}

@@ -26,4 +26,7 @@ rk_expr rk_guarded_divisor(rk_graph *g, rk_expr x);
 /* For OP_LOG and OP_LOG1P. */
 rk_expr rk_guarded_logarithm(rk_graph *g, rk_expr logarithm);
 
+/* For a comparison, OP_WHERE, OP_MIN or OP_MAX, which would drop a NaN. */
+rk_expr rk_guarded_choice(rk_graph *g, rk_expr choice);
+
 #endif

@@ -168,6 +168,8 @@ rk_expr rk_logarithm_of_one_plus(rk_graph *g, rk_expr x)
         return unary(g, OP_SOFTPLUS, x->a);
     if (!(x->traits & STEEP))
         return NULL;
+    if (x->op == OP_TANH || x->op == OP_ERF)
+        return unary(g, OP_LOG, add(g, constant(g, 1), x));
     const rk_expr rest = x->op == OP_NEG ? rk_complement(g, x->a) : NULL;
     return rest ? unary(g, OP_LOG, rest) : of_mixture(g, op2(g, OP_ADD, constant(g, 1), x));
 }

@@ -210,6 +210,14 @@ static rk_expr lowered(rk_graph *g, rk_expr x, const rk_node *mapped, void *data
     case OP_LOG:
     case OP_LOG1P:
         return rk_guarded_logarithm(g, x);
+    case OP_LESS:
+    case OP_AT_MOST:
+    case OP_EQUAL:
+    case OP_UNEQUAL:
+    case OP_WHERE:
+    case OP_MIN:
+    case OP_MAX:
+        return rk_guarded_choice(g, x);
     case OP_POW:
         return power(g, x, a, b);
     case OP_SIGMOID:

@@ -114,6 +114,7 @@ static const struct {
             {"-log(abs(y * exp(-m^2)))", 20, 100, 40},
             {"log(max(y * exp(m / 100), y))", 100, 71000, 0.01},
             {"-log(y - tanh(m) * tanh(2 * m))", 9, 17, 2},
+            {"where(log(abs(y * exp(-m^2))) < -9, m, -m)", 20, 100, 1},
             {"sqrt(y + m^2)", 1e10f, 1e20f, 1}};
 
 START_TEST(what_is_lost_on_the_way_is_an_error)
