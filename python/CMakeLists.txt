@@ -26,8 +26,8 @@ target_compile_definitions(python PRIVATE Py_LIMITED_API=0x030B0000)
 target_link_libraries(python PRIVATE rowkern::static Python::Module)
 # Another copy of the library may be in the process.
 target_link_options(python PRIVATE LINKER:--exclude-libs,ALL)
-set(ROWKERN_CPU_LEVELS "") # converting is a scalar loop at any level
-rowkern_add_kernels(python extension/convert.h)
+set(ROWKERN_CPU_LEVELS "") # these are scalar loops at any level
+rowkern_add_kernels(python extension/convert.h extension/walk.h)
 install(TARGETS python LIBRARY DESTINATION rowkern COMPONENT python EXCLUDE_FROM_ALL)
 
 file(GLOB_RECURSE stale ${package}/*.py ${package}/*.pyi)

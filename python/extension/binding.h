@@ -38,6 +38,7 @@ extern PyType_Spec context_spec, vector_spec, shard_spec, objective_spec, kernel
 
 PyObject *list_objectives(PyObject *module, PyObject *unused);
 PyObject *set_nvrtc_folder(PyObject *module, PyObject *args);
+PyObject *add_trees(PyObject *module, PyObject *args);
 bool set_allocator(py_context *context, PyObject *allocator);
 rk_collective collective_of(py_context *context, int rank, int ranks);
 PyObject *agree(py_context *self, PyObject *args);

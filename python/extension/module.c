@@ -5,6 +5,7 @@ PyTypeObject *context_type, *vector_type;
 
 static PyMethodDef functions[] = {{"objectives", list_objectives, METH_NOARGS, NULL},
                                   {"set_nvrtc_folder", set_nvrtc_folder, METH_VARARGS, NULL},
+                                  {"add_trees", add_trees, METH_VARARGS, NULL},
                                   {0}};
 
 static PyModuleDef definition = {.m_base = PyModuleDef_HEAD_INIT,

@@ -11,6 +11,7 @@ import scipy.sparse
 from boosting import halves, native_data, native_margin, open_library, task
 
 import rowkern as rk
+from rowkern import _core
 
 library = open_library("xgboost")
 xgboost, FallbackWarning = library.native, library.ours.FallbackWarning
@@ -39,6 +40,22 @@ def fetches(monkeypatch):
     return calls
 
 
+@pytest.fixture(params=["predicted", "walked"])
+def walks(request, monkeypatch):
+    """Makes the smallest data worth walking, and gets whether each model could be; or is None."""
+    if request.param == "predicted":
+        return None
+    outcomes, add_trees = [], _core.add_trees
+
+    def noted(*args):
+        outcomes.append(add_trees(*args))
+        return outcomes[-1]
+
+    monkeypatch.setattr("rowkern._boost.resident._WORTH_WALKING", 0)
+    monkeypatch.setattr(_core, "add_trees", noted)
+    return outcomes
+
+
 def assert_same(found, expected, X):
     np.testing.assert_allclose(found.margin(X), expected.margin(X), atol=2e-6)
     assert found.history.keys() == expected.history.keys()
@@ -55,16 +72,20 @@ def assert_same(found, expected, X):
         ("weighted", "reg:absoluteerror", {"num_parallel_tree": 2}),
         ("bounds", "survival:aft", {"tree_method": "approx"}),
         ("multiclass", SOFTMAX, {"eval_metric": "merror"}),
+        ("multiclass", SOFTMAX, {"grow_policy": "lossguide", "max_leaves": 5, "gamma": 3}),
         ("targets", "reg:squarederror", {"multi_strategy": "multi_output_tree"}),
     ],
 )
-def test_it_gives_the_same_model_and_fetches_nothing(device, fetches, kind, objective, params):
+def test_it_gives_the_same_model_and_fetches_nothing(
+    device, fetches, walks, kind, objective, params
+):
     data = task(kind)
     gaps = np.random.default_rng(0).random(data.X.shape) < 0.1
     seen, unseen = halves(dataclasses.replace(data, X=np.where(gaps, np.nan, data.X)))
     options = {"params": params | {"device": device}, "evals": [seen, unseen]}
     found = library.train(seen, objective, **options, resident=True)
     assert not fetches
+    assert walks is None or set(walks) == {"multi_strategy" not in params}
     expected = library.train(seen, objective, **options, resident=False)
     assert len(fetches) == 8 * 3
     assert_same(found, expected, data.X)
@@ -207,13 +228,14 @@ class TestOnTheGpu:
         assert np.mean((model.predict(unseen.X) > 0.5) == unseen.y) > 0.9
 
     @pytest.mark.parametrize("framework", ["cupy", "torch"])
-    def test_arrays_on_the_gpu_give_the_built_ins_model(self, device, fetches, framework):
+    def test_arrays_on_the_gpu_give_the_built_ins_model(self, device, fetches, walks, framework):
         cupy, module = pytest.importorskip("cupy"), pytest.importorskip(framework)
         data, params = task("multiclass"), library.params | {"device": device}
         X, y = cupy.asarray(data.X), cupy.asarray(data.y)
         there = rk.Data(module.from_dlpack(X), module.from_dlpack(y))
         model = library.train(there, SOFTMAX, params=params, evals=[(there.X[::2], there.y[::2])])
         assert not fetches
+        assert walks is None or set(walks) == {True}
         params |= {"objective": "multi:softprob", "num_class": 3}
         built_in = xgboost.train(params, xgboost.QuantileDMatrix(X, y), 8)
         expected = built_in.inplace_predict(X).get()

@@ -4,6 +4,9 @@ XGBoost hands out its own margins only on the host. So a copy is kept in a vecto
 round XGBoost's in-place prediction adds the newest trees to it, as its `base_margin`. That makes
 the same additions as XGBoost does for its own copy. The calls go to its C interface, because its
 Python layer needs CuPy for every array on a GPU. With host memory they work alike.
+
+That prediction reads every feature of a narrow matrix. For a large one it is quicker to fetch the
+newest trees and walk them with a kernel of rowkern's, which reads only what the splits ask for.
 """
 
 from __future__ import annotations
@@ -18,10 +21,16 @@ import xgboost
 from numpy.typing import NDArray
 from xgboost.core import _LIB, _check_call
 
+from .. import _core
 from .._vector import Vector
 from .data import Problem, on_gpu
 
 _PER_THREAD_STREAM = 2  # XGBoost works on this one
+
+# Up to this width, XGBoost's kernel first copies whole rows to shared memory. From this many values
+# on, that takes longer than fetching the trees.
+_NARROW = 96
+_WORTH_WALKING = 1 << 27
 
 
 class Obstacle(Exception):
@@ -88,6 +97,21 @@ def boost(
     _check_call(_LIB.XGBoosterTrainOneIter(booster.handle, matrix.handle, index, *arrays))
 
 
+def _rounds_of(booster: xgboost.Booster, begin: int, end: int) -> bytes:
+    """A model of those rounds, in UBJSON. `booster[begin:end]` would make a second booster."""
+    part, size, model = ctypes.c_void_p(), ctypes.c_uint64(), ctypes.c_void_p()
+    _check_call(_LIB.XGBoosterSlice(booster.handle, begin, end, 1, ctypes.byref(part)))
+    try:
+        # Waking a team of threads to write a few trees has taken 6 ms.
+        _check_call(_LIB.XGBoosterSetParam(part, b"nthread", b"1"))
+        _check_call(_LIB.XGBoosterSetParam(part, b"validate_parameters", b"0"))
+        results = ctypes.byref(size), ctypes.byref(model)
+        _check_call(_LIB.XGBoosterSaveModelToBuffer(part, b'{"format": "ubj"}', *results))
+        return ctypes.string_at(model, size.value)
+    finally:
+        _LIB.XGBoosterFree(part)
+
+
 class _Result:
     """Memory of XGBoost's, valid until its next prediction."""
 
@@ -116,11 +140,14 @@ class Margins:
 
     def __init__(self, problem: Problem, intercept: NDArray[np.float32], gpu: bool) -> None:
         context, X = problem.context, problem.X
-        if gpu and on_gpu(X):
-            is_boolean = X.__cuda_array_interface__["typestr"][1] == "b"
-            self._features = lend(context.vector(X, label="features"), gpu) if is_boolean else X
-        else:
-            self._features = lend(context.vector(_dense(X), label="features"), gpu)
+        if not (gpu and on_gpu(X)):
+            X = context.vector(_dense(X), label="features")
+        elif X.__cuda_array_interface__["typestr"][1] == "b":
+            X = context.vector(X, label="features")
+        self._X, self._features = X, lend(X, gpu) if X is not problem.X else X
+        rows, width = X.shape
+        # Making a booster may be a collective call, and the ranks would not all choose alike.
+        self._walks = width <= _NARROW and rows * width >= _WORTH_WALKING and context.ranks == 1
         self._vector = context.vector(np.full(problem.shape, intercept), label="margin")
         self._gpu, self._rounds = gpu, 0
         self._proxy = ctypes.c_void_p()
@@ -133,9 +160,18 @@ class Margins:
         if rounds < self._rounds:
             raise Obstacle("the booster has lost trees")
         if rounds > self._rounds:
-            self._vector.assign(self._predict(booster, rounds))
+            self._walks = self._walks and self._walk(booster, rounds)
+            if not self._walks:
+                self._vector.assign(self._predict(booster, rounds))
             self._rounds = rounds
         return self._vector
+
+    def _walk(self, booster: xgboost.Booster, rounds: int) -> bool:
+        """False, with the margins as they were, if the kernel cannot take the trees or features."""
+        try:
+            return _core.add_trees(_rounds_of(booster, self._rounds, rounds), self._X, self._vector)
+        except ValueError:  # the features are on another GPU, or XGBoost would not slice
+            return False
 
     def _predict(self, booster: xgboost.Booster, rounds: int) -> _Result:
         config = {
