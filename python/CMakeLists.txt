@@ -23,7 +23,9 @@ add_library(python MODULE ${sources})
 set_target_properties(python PROPERTIES OUTPUT_NAME _core PREFIX "" SUFFIX .abi3.so
                       LIBRARY_OUTPUT_DIRECTORY ${package} C_VISIBILITY_PRESET hidden)
 target_compile_definitions(python PRIVATE Py_LIMITED_API=0x030B0000)
-target_link_libraries(python PRIVATE rowkern::static Python::Module)
+target_link_libraries(python PRIVATE rowkern_internal Python::Module)
+get_directory_property(call_options DIRECTORY ../src DEFINITION rowkern_call_options)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${call_options}")
 # Another copy of the library may be in the process.
 target_link_options(python PRIVATE LINKER:--exclude-libs,ALL)
 set(ROWKERN_CPU_LEVELS "") # these are scalar loops at any level

@@ -17,6 +17,15 @@ foreach(source IN LISTS sources)
   endif()
 endforeach()
 
+# GCC clears a struct with `rep stos`, whose start takes longer than all of the C library's memset.
+# A small call clears a dozen.
+set(rowkern_call_options "")
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(rowkern_call_options -mstringop-strategy=libcall)
+endif()
+file(GLOB call_path core/*.c cpu/run.c cpu/stage.c objectives/calls.c)
+set_source_files_properties(${call_path} PROPERTIES COMPILE_OPTIONS "${rowkern_call_options}")
+
 # What the objects need at link time. Subdirectories append to it.
 set(rowkern_libraries -pthread m ${CMAKE_DL_LIBS})
 
@@ -46,7 +55,7 @@ endforeach()
 add_library(rowkern::rowkern ALIAS rowkern)
 add_library(rowkern::static ALIAS rowkern_static)
 
-# For tests and benchmarks that reach past the public interface.
+# For tests, benchmarks and the Python extension, which reach past the public interface.
 add_library(rowkern_internal INTERFACE)
 target_link_libraries(rowkern_internal INTERFACE rowkern_static)
 target_include_directories(rowkern_internal INTERFACE .)

@@ -318,6 +318,13 @@ static rk_status make_vector(call *c, operand *o)
         return convert(c, o, to);
 
     options.read_only = from->read_only && !(o->flags & FRESH);
+    if (c->context->devices == 0 && is_ndarray(o->source) && o - c->operands < MAX_TRANSIENTS) {
+        const rk_form form = {array_type(from), from->rows, from->width};
+        o->vector = rk_transient_wrap(&c->transients[o - c->operands], c->context->handle, form,
+                                      from->data, &options);
+        o->transient = true;
+        return RK_OK;
+    }
     o->vector = rk_vector_wrap(c->context->handle, array_type(from), from->rows, from->width,
                                from->data, &options);
     int home;
@@ -337,7 +344,7 @@ static rk_status run(call *c, rk_status (*work)(void *data), void *data)
     if (status == RK_OK)
         status = work(data);
     while (o-- > c->operands)
-        if (o->foreign && !o->double_of)
+        if (o->foreign && !o->double_of && !o->transient)
             rk_vector_free(o->vector);
     return status;
 }

@@ -12,6 +12,8 @@
 
 #include "array.h"
 
+#include "core/transient.h"
+
 /* Sets of the types that an operand may have. An input of any other type is converted. */
 #define ONLY(type) (1u << (type))
 enum { REALS = ONLY(RK_F32) | ONLY(RK_F64), INTEGERS = ONLY(RK_I32) | ONLY(RK_I64) };
@@ -31,10 +33,11 @@ typedef struct operand {
     array held; /* of a Vector, only the shape */
     rk_vector *vector;
     bool foreign;                    /* `held` is an array, for which the call makes the vector */
+    bool transient;                  /* that vector is not to be freed */
     const struct operand *double_of; /* an earlier operand that is the same array */
 } operand;
 
-enum { MAX_OPERANDS = 40 };
+enum { MAX_OPERANDS = 40, MAX_TRANSIENTS = 6 };
 
 typedef struct call {
     py_context *context;
@@ -46,6 +49,7 @@ typedef struct call {
     int count;
     const operand *misplaced; /* claimed to be on a device, and is not */
     operand operands[MAX_OPERANDS];
+    rk_transient transients[MAX_TRANSIENTS]; /* for the first operands */
 } call;
 
 static inline void call_begin(call *c)

@@ -179,13 +179,11 @@ static rk_status exchange(rk_claim claim, rk_interval rows, void *data, const ch
         return rk_fail(status, "%s: '%s': %s", caller, vector->label, rk_last_error());
 
     rk_copy copies[RK_PLACES];
-    memset(copies, 0, (size_t)(vector->context->count + 1) * sizeof *copies);
-    rk_vector theirs = {.label = "the caller's memory",
-                        .type = vector->type,
-                        .order = vector->order,
-                        .rows = vector->rows,
-                        .width = vector->width};
-    rk_vector_init(&theirs, vector->context, copies);
+    rk_vector theirs;
+    rk_vector_init(&theirs, vector->context, rk_vector_form(vector), copies);
+    static const char label[] = "the caller's memory";
+    memcpy(theirs.label, label, sizeof label);
+    theirs.order = vector->order;
     rk_vector_borrow(&theirs, rk_place_dense(vector, owner, data, rows));
     return claim.access == RK_READ ? assign(&theirs, vector, rows) : assign(vector, &theirs, rows);
 }

@@ -24,9 +24,14 @@ void rk_vector_touch(rk_vector *vector)
     vector->version = atomic_fetch_add_explicit(&versions, 1, memory_order_relaxed) + 1;
 }
 
-void rk_vector_init(rk_vector *vector, rk_context *context, rk_copy *copies)
+void rk_vector_init(rk_vector *vector, rk_context *context, rk_form form, rk_copy *copies)
 {
+    memset(vector, 0, sizeof *vector);
+    memset(copies, 0, (size_t)(context->count + 1) * sizeof *copies);
     vector->context = context;
+    vector->type = form.type;
+    vector->rows = form.rows;
+    vector->width = form.width;
     vector->home = RK_HOST;
     vector->copies = copies + 1;
     for (int d = RK_HOST; d < context->count; d++)
@@ -125,11 +130,7 @@ static rk_vector *create(rk_context *context, rk_form form, const rk_vector_opti
     allocation *memory = rk_realloc(context, NULL, 1, bytes);
     rk_status status = RK_ENOMEM;
     if (memory) {
-        memset(memory, 0, bytes);
-        memory->vector.type = form.type;
-        memory->vector.rows = form.rows;
-        memory->vector.width = form.width;
-        rk_vector_init(&memory->vector, context, memory->copies);
+        rk_vector_init(&memory->vector, context, form, memory->copies);
         status = set_up(&memory->vector, options, borrowed, data);
     }
     rk_vector *vector = status == RK_OK ? &memory->vector : NULL;

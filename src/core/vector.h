@@ -70,8 +70,8 @@ static inline rk_form rk_vector_form(const rk_vector *vector)
     return (rk_form){vector->type, __atomic_load_n(&vector->rows, __ATOMIC_RELAXED), vector->width};
 }
 
-/* Sets up a vector around `copies`, which has one entry of zeros for the host and each device. */
-void rk_vector_init(rk_vector *vector, rk_context *context, rk_copy *copies);
+/* Sets up a blank vector around `copies`, which has room for the host and each device. */
+void rk_vector_init(rk_vector *vector, rk_context *context, rk_form form, rk_copy *copies);
 
 /* Makes `place` the vector's borrowed memory. */
 void rk_vector_borrow(rk_vector *vector, rk_place place);
