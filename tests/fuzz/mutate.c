@@ -58,8 +58,8 @@ static void edit(char text[LONGEST + 1], const char *other, const char *const *w
     while (length - cut + times * size > LONGEST)
         times--;
     memmove(text + at + times * size, text + at + cut, length - at - cut + 1);
-    while (times--)
-        memcpy(text + at + times * size, piece, size);
+    for (size_t i = 0; i < times * size; i++)
+        text[at + i] = piece[i % size];
 }
 
 static bool check_a_copy(bool (*check)(const char *), const char *text)

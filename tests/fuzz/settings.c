@@ -19,7 +19,6 @@ static rk_status open_with(const char *devices, rk_context_options options, rk_c
     rk_context *context = rk_context_new(devices, &options);
     if (!context)
         return rk_last_status();
-    *info = (rk_context_info){.size = sizeof *info};
     ASSERT_OK(rk_context_get_info(context, info));
     return rk_context_free(context);
 }
@@ -44,7 +43,7 @@ static bool check_devices(const char *text)
 {
     static int turn;
     const bool variable = *text && turn++ % 2;
-    rk_context_info info;
+    rk_context_info info = {.size = sizeof info};
     setenv("ROWKERN_DEVICES", variable ? text : "", 1);
     const rk_status status = open_with(variable ? NULL : text, (rk_context_options){0}, &info);
     ASSERT(status == due_for_devices(text), "'%s' gives %d: %s", text, status, rk_last_error());
@@ -65,7 +64,7 @@ END_TEST
 
 static bool check_option(const char *text, const char *name, rk_context_options options, bool valid)
 {
-    rk_context_info info;
+    rk_context_info info = {.size = sizeof info};
     const rk_status status = open_with("sim", options, &info);
     /* A level may be one that this CPU lacks. */
     ASSERT(valid ? status != RK_EINVAL : status == RK_EINVAL && strstr(rk_last_error(), name),

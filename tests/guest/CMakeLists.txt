@@ -14,3 +14,8 @@ rowkern_add_run(guest_locales host test_guest_settings LABELS guest
 rowkern_add_suite(guest_forks SOURCES forks.c LIBRARIES core_common DEVICES host sim:2)
 rowkern_add_suite(guest_limits SOURCES limits.c LIBRARIES core_common DEVICES host sim:2 cuda FORK
                   ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
+
+rowkern_add_suite(guest_heap SOURCES heap.c INTERNAL DEVICES host sim:2)
+foreach(function malloc calloc realloc aligned_alloc posix_memalign open_memstream)
+  target_link_options(test_guest_heap PRIVATE -Wl,--wrap=${function})
+endforeach()

@@ -16,6 +16,6 @@ typedef struct transcript {
 void transcript_prepare(void);
 
 /* Its formula is interpreted unless it `compiles`; the bits are the same. */
-void transcript_take(transcript *out, bool compiles);
+void transcript_take(transcript *to, bool compiles);
 
 #endif
