@@ -74,7 +74,7 @@ static rk_status run_compiled(const rk_call *call, rk_routine *routine, const sl
 static bool on_gpus(const rk_call *call)
 {
     const rk_context *context = call->context;
-    return context->count > 0 && !strcmp(context->devices[0].kind->name, "cuda") &&
+    return context->count > 0 && context->devices[0].kind->target &&
            !(call->last.flags & RK_ON_HOST);
 }
 

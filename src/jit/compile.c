@@ -73,7 +73,7 @@ static char *unit_of(const char *text, const char *kernel, const rk_target *targ
     return NULL;
 }
 
-static rk_status run_cached(const rk_source *source, rk_compilation *compilation, bool afresh)
+static rk_status run_cached(const rk_kernel_text *source, rk_compilation *compilation, bool afresh)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, hash_library);
@@ -98,8 +98,8 @@ static rk_status run_cached(const rk_source *source, rk_compilation *compilation
     return status;
 }
 
-rk_status rk_compile_kernel(const rk_source *source, const char *kernel, const rk_target *target,
-                            bool afresh, rk_bytes *code)
+rk_status rk_compile_kernel(const rk_kernel_text *source, const char *kernel,
+                            const rk_target *target, bool afresh, rk_bytes *code)
 {
     RK_PLAIN_TEXT;
     char *unit = unit_of(source->text, kernel, target);
@@ -120,13 +120,14 @@ rk_status rk_compile_kernel(const rk_source *source, const char *kernel, const r
 static bool c_compiler_works(void)
 {
     rk_bytes code = {NULL, 0};
-    const rk_status status = rk_compile_kernel(&(rk_source){"", ""}, NULL, &any_cpu, false, &code);
+    const rk_status status =
+        rk_compile_kernel(&(rk_kernel_text){"", ""}, NULL, &any_cpu, false, &code);
     free(code.data);
     return status == RK_OK;
 }
 
 /* The C compiler comes first, since it is done before NVRTC has started. */
-rk_status rk_compile_signatures(const rk_source *source, rk_bytes *code)
+rk_status rk_compile_signatures(const rk_kernel_text *source, rk_bytes *code)
 {
     rk_error first = {0};
     rk_error_keep(&first, rk_compile_kernel(source, NULL, &any_cpu, false, code));

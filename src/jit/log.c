@@ -51,7 +51,7 @@ static bool find_place(const char *log, long *line, long *column)
     return false;
 }
 
-rk_status rk_fail_with_log(const rk_source *source, const char *tool, const char *log)
+rk_status rk_fail_with_log(const rk_kernel_text *source, const char *tool, const char *log)
 {
     const char *line = NULL, *error = first_error(log, &line);
     long number = 0, column = 0;

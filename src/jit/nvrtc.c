@@ -33,13 +33,35 @@ typedef struct library {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static rk_path given_folder;
 
+static void lock(void)
+{
+    pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void)
+{
+    pthread_mutex_unlock(&mutex);
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(lock, unlock, unlock);
+}
+
+static void lock_folder(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    lock();
+}
+
 rk_status rk_nvrtc_set_folder(const char *folder)
 {
     if (folder && strlen(folder) >= sizeof given_folder)
         return rk_fail(RK_EINVAL, "%s: 'folder' is longer than a path may be", __func__);
-    pthread_mutex_lock(&mutex);
+    lock_folder();
     rk_path_format(given_folder, "%s", folder ? folder : "");
-    pthread_mutex_unlock(&mutex);
+    unlock();
     return RK_OK;
 }
 
@@ -75,11 +97,11 @@ static bool look_around(int major, rk_path path)
 {
     const char *const toolkits[] = {rk_variable("CUDA_HOME"), rk_variable("CUDA_PATH"),
                                     "/usr/local/cuda"};
-    pthread_mutex_lock(&mutex);
+    lock_folder();
     bool found =
         look_in(given_folder, "", major, path) ||
         look_in(given_folder, major == OLDEST ? "/cuda_nvrtc/lib" : "/cu13/lib", major, path);
-    pthread_mutex_unlock(&mutex);
+    unlock();
     for (size_t i = 0; !found && i < sizeof toolkits / sizeof *toolkits; i++)
         found = look_in(toolkits[i], "/lib64", major, path) ||
                 look_in(toolkits[i], "/lib", major, path);
@@ -96,16 +118,10 @@ static bool ask_loader(int major, rk_path path)
            rk_path_format(path, "%s", map->l_name);
 }
 
-/* A driver cannot load the code of a newer major version, and version 13 knows no GPU before
- * Turing, though its driver does. */
-static rk_status find_tool(const rk_target *target, rk_path path)
+/* A driver cannot load the code of a newer major version. */
+static rk_status find_tool(int driver, rk_path path)
 {
-    enum { TURING = 75 };
-    const int for_driver = target->driver > 0 && target->driver < NEWEST ? target->driver : NEWEST;
-    const int newest =
-        target->architecture > 0 && target->architecture < TURING && for_driver > OLDEST
-            ? OLDEST
-            : for_driver;
+    const int newest = driver > 0 && driver < NEWEST ? driver : NEWEST;
     const char *only = rk_variable("ROWKERN_NVRTC");
     for (int major = newest; major >= OLDEST; major--)
         if (only ? look_in(only, "", major, path) : look_around(major, path))
@@ -125,7 +141,7 @@ static rk_status find_tool(const rk_target *target, rk_path path)
 
 static rk_status nvrtc_find(rk_compilation *compilation, rk_hash *key)
 {
-    RK_TRY(find_tool(&compilation->target, compilation->tool));
+    RK_TRY(find_tool(compilation->target.driver, compilation->tool));
     rk_hash_add_identity(key, compilation->tool);
     rk_hash_add(key, &compilation->target.architecture, sizeof(int));
     rk_hash_add_text(key, rk_options_cuda);

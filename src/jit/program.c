@@ -55,8 +55,8 @@ static const void *find(const rk_kernel *kernel, const rk_target *target)
 static rk_status compile(const member *self, const rk_target *target, bool afresh, rk_bytes *bytes)
 {
     const rk_program *program = (const rk_program *)self->kernel.lazy;
-    return rk_compile_kernel(&(rk_source){program->text, program->name}, self->kernel.name, target,
-                             afresh, bytes);
+    return rk_compile_kernel(&(rk_kernel_text){program->text, program->name}, self->kernel.name,
+                             target, afresh, bytes);
 }
 
 static rk_status make_image(const member *self, code *made)
@@ -205,7 +205,7 @@ static rk_status fill(rk_program *program, const char *text, const char *name)
     program->name = strdup(name);
     if (!program->text || !program->name)
         return rk_fail(RK_ENOMEM, "%s: out of memory for its text", name);
-    RK_TRY(rk_compile_signatures(&(rk_source){text, name}, &program->signatures));
+    RK_TRY(rk_compile_signatures(&(rk_kernel_text){text, name}, &program->signatures));
     return add_members(program);
 }
 

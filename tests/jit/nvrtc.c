@@ -61,7 +61,7 @@ START_TEST(an_entry_compiles_alone)
 {
     const rk_target target = {.entry = entries[_i].entry, .architecture = 90};
     rk_bytes code;
-    ASSERT_OK(rk_compile_kernel(&(rk_source){kernels_text(), "kernels.h"}, entries[_i].kernel,
+    ASSERT_OK(rk_compile_kernel(&(rk_kernel_text){kernels_text(), "kernels.h"}, entries[_i].kernel,
                                 &target, false, &code));
     ck_assert(memcmp(code.data, ELFMAG, SELFMAG) == 0);
     for (int e = 0; e < COUNT(entries); e++)
@@ -75,7 +75,7 @@ END_TEST
 START_TEST(a_newer_gpu_gets_ptx)
 {
     rk_bytes code;
-    ASSERT_OK(rk_compile_kernel(&(rk_source){constant_text(1), ""}, "constant",
+    ASSERT_OK(rk_compile_kernel(&(rk_kernel_text){constant_text(1), ""}, "constant",
                                 &(rk_target){.entry = "all", .architecture = 990}, false, &code));
     ck_assert(strstr(code.data, ".entry rk_constant_all"));
     free(code.data);
@@ -180,11 +180,11 @@ START_TEST(a_hit_does_not_load_it)
 }
 END_TEST
 
-static const char *found_for(int driver, int architecture)
+static const char *found_for(int driver)
 {
     static rk_compilation compilation;
     rk_hash key = rk_hash_begin();
-    compilation.target = (rk_target){.architecture = architecture, .driver = driver};
+    compilation.target.driver = driver;
     return rk_nvrtc.find(&compilation, &key) == RK_OK ? compilation.tool : "";
 }
 
@@ -194,15 +194,14 @@ START_TEST(the_given_folder_and_the_driver_choose_it)
     write_script("libnvrtc.so.12", "");
     write_script("libnvrtc.so.13", "");
     ASSERT_OK(rk_nvrtc_set_folder(own_path(".")));
-    ck_assert(strstr(found_for(14, 90), "/./libnvrtc.so.13") &&
-              strstr(found_for(12, 90), "/./libnvrtc.so.12"));
-    ck_assert(strstr(found_for(13, 70), "/./libnvrtc.so.12"));
+    ck_assert(strstr(found_for(14), "/./libnvrtc.so.13") &&
+              strstr(found_for(12), "/./libnvrtc.so.12"));
     rk_bytes code;
-    ASSERT_FAILS(
-        rk_compile_kernel(&(rk_source){"", ""}, "k", &(rk_target){.entry = "all"}, false, &code),
-        RK_ENOCOMPILER, "no usable NVRTC");
+    ASSERT_FAILS(rk_compile_kernel(&(rk_kernel_text){"", ""}, "k", &(rk_target){.entry = "all"},
+                                   false, &code),
+                 RK_ENOCOMPILER, "no usable NVRTC");
     ASSERT_OK(rk_nvrtc_set_folder(NULL));
-    ck_assert(!strstr(found_for(13, 90), "/./"));
+    ck_assert(!strstr(found_for(13), "/./"));
 }
 END_TEST
 
@@ -214,14 +213,14 @@ START_TEST(both_pip_packages_may_be_installed)
     write_script("cu13/lib/libnvrtc.so.13", "");
     write_script("cuda_nvrtc/lib/libnvrtc.so.12", "");
     ASSERT_OK(rk_nvrtc_set_folder(own_path(".")));
-    ck_assert(strstr(found_for(13, 90), "/./cu13/") && strstr(found_for(12, 90), "/./cuda_nvrtc/"));
+    ck_assert(strstr(found_for(13), "/./cu13/") && strstr(found_for(12), "/./cuda_nvrtc/"));
     ASSERT_OK(rk_nvrtc_set_folder(NULL));
 }
 END_TEST
 
 void add_tests(void)
 {
-    if (!*found_for(0, 90))
+    if (!*found_for(0))
         return;
     if (getenv("ROWKERN_TEST_EVERY_ENTRY")) {
         add_loop_test(an_entry_compiles_alone, COUNT(entries));
