@@ -12,24 +12,20 @@
 #define VECTOR_OF(values) __attribute__((vector_size(4 * (values)), aligned(4), may_alias))
 typedef float quad VECTOR_OF(4);
 
-#define INTERLEAVE(T)                                  \
-    RK_SIMD for (int64_t i = 0; i < count; i++)        \
-    {                                                  \
-        ((T *)to)[2 * i] = ((const T *)first)[i];      \
-        ((T *)to)[2 * i + 1] = ((const T *)second)[i]; \
+#define DEFINE_INTERLEAVE(T)                                                          \
+    RK_INLINE void interleave_##T(void *restrict to, const T *first, const T *second, \
+                                  int64_t count)                                      \
+    {                                                                                 \
+        RK_SIMD for (int64_t i = 0; i < count; i++)                                   \
+        {                                                                             \
+            ((T *)to)[2 * i] = first[i];                                              \
+            ((T *)to)[2 * i + 1] = second[i];                                         \
+        }                                                                             \
     }
 
-RK_INLINE void interleave(void *restrict to, const void *restrict first,
-                          const void *restrict second, int64_t count, size_t size)
-{
-    if (size == 1) {
-        INTERLEAVE(uint8_t)
-    } else if (size == 4) {
-        INTERLEAVE(bits32)
-    } else {
-        INTERLEAVE(bits64)
-    }
-}
+DEFINE_INTERLEAVE(uint8_t)
+DEFINE_INTERLEAVE(bits32)
+DEFINE_INTERLEAVE(bits64)
 
 RK_INLINE void split_pairs(bits32 *to, const bits32 *from)
 {

@@ -12,6 +12,8 @@ typedef struct rk_shuffler {
     void (*lanes_to_rows)(void *rows, const void *lanes, int groups, int width);
     /* to = first[0], second[0], first[1], ... for values of `size` bytes. */
     void (*interleave)(void *to, const void *first, const void *second, int64_t count, size_t size);
+    /* Fills each dense row with one 4-byte value, and writes less than RK_LANES past the last. */
+    void (*spread)(void *cells, const void *values, int64_t stride, int64_t rows, int64_t width);
 } rk_shuffler;
 
 const rk_shuffler *rk_shuffler_for(int level);

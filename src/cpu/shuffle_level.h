@@ -47,8 +47,8 @@ TARGET static void LEVEL(lanes_to_rows)(void *rows, const void *lanes, int group
 {
     const int64_t pitch = width, group = pitch * RK_LANES, end = groups * group;
     for (int64_t at = 0; width == 2 && at < end; at += 2 * RK_LANES)
-        interleave((bits32 *)rows + at, (const bits32 *)lanes + at,
-                   (const bits32 *)lanes + at + RK_LANES, RK_LANES, sizeof(bits32));
+        interleave_bits32((bits32 *)rows + at, (const bits32 *)lanes + at,
+                          (const bits32 *)lanes + at + RK_LANES, RK_LANES);
     for (int64_t col = (width - 1) & ~3; width != 2 && col >= 0; col -= 4) {
         bits32 *to = (bits32 *)rows + col;
         const bits32 *from = (const bits32 *)lanes + col * RK_LANES;
@@ -70,11 +70,26 @@ TARGET static void LEVEL(lanes_to_rows)(void *rows, const void *lanes, int group
 TARGET static void LEVEL(interleave)(void *to, const void *first, const void *second, int64_t count,
                                      size_t size)
 {
-    interleave(to, first, second, count, size);
+    if (size == 1)
+        interleave_uint8_t(to, first, second, count);
+    else if (size == 4)
+        interleave_bits32(to, first, second, count);
+    else
+        interleave_bits64(to, first, second, count);
+}
+
+TARGET static void LEVEL(spread)(void *cells, const void *values, int64_t stride, int64_t rows,
+                                 int64_t width)
+{
+    typedef uint32_t repeated VECTOR_OF(4 * QUADS);
+    for (int64_t col = (width - 1) & -(4 * QUADS); col >= 0; col -= 4 * QUADS)
+        for (int64_t row = 0; row < rows; row++)
+            *(repeated *)((bits32 *)cells + row * width + col) =
+                (repeated){0} + ((const bits32 *)values)[row * stride];
 }
 
 static const rk_shuffler LEVEL(shuffler) = {LEVEL(rows_to_lanes), LEVEL(lanes_to_rows),
-                                            LEVEL(interleave)};
+                                            LEVEL(interleave), LEVEL(spread)};
 
 #undef QUADS
 #undef EACH_QUAD

@@ -57,13 +57,13 @@ static int64_t run_of_rows(const rk_stage *s, int a, int64_t row)
     return grouped && s->rows - row > RK_LANES ? RK_LANES : s->rows - row;
 }
 
-/* Each value of a row, for all the lanes of that row. */
-static void spread(bits32 *restrict lanes, const bits32 *restrict values, int64_t rows)
+/* A row's value for each of its cells, or of its lanes. */
+static void spread(const rk_stage *s, int a)
 {
-    for (int64_t row = 0; row < rows; row++)
-#pragma omp simd
-        for (int lane = 0; lane < RK_LANES; lane++)
-            lanes[row * RK_LANES + lane] = values[row];
+    const rk_operand *o = &s->tiling->operands[a];
+    const rk_grid from = in_vector(s, a, 0);
+    s->shuffler->spread(buffer(s, o->in_at), from.data, from.row_stride, s->rows,
+                        o->per_row ? RK_LANES : s->cols);
 }
 
 /* Lanes beyond the data repeat its last row or cell, so that they hold nothing invalid. */
@@ -167,7 +167,7 @@ void rk_stage_in(rk_stage *s)
             s->shuffler->rows_to_lanes(buffer(s, o->in_at), packed_start(s, a, 1), groups(s),
                                        (int)t->width);
         else if (o->in == RK_ROUTE_SPREAD)
-            spread((bits32 *)buffer(s, o->in_at), (const bits32 *)packed_start(s, a, 1), s->rows);
+            spread(s, a);
         else
             gather(s, a);
     }

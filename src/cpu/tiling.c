@@ -73,9 +73,11 @@ static void choose_tiles(rk_tiling *t, const rk_kernel *kernel, const rk_launch 
             return;
         }
         /* Whole vectors of values where the rows allow it, and a long row in segments. */
-        t->tile_cols = t->width < 4 * (int64_t)ELEMENT_TILE ? t->width : ELEMENT_TILE;
-        t->tile_rows =
-            t->width <= 64 ? at_least_one(ELEMENT_TILE / RK_LANES / t->width) * RK_LANES : 1;
+        const int64_t values = launch->piece.dense ? plain_tile(kernel, launch) : ELEMENT_TILE;
+        t->tile_cols =
+            t->width < 4 * (int64_t)ELEMENT_TILE || t->width < values ? t->width : values;
+        t->tile_rows = t->width <= 64 ? at_least_one(values / RK_LANES / t->width) * RK_LANES
+                                      : at_least_one(values / t->width);
     }
 }
 
@@ -85,12 +87,13 @@ static rk_route route_in(const rk_tiling *t, const rk_arg *arg, const rk_view *v
         return RK_ROUTE_NONE;
     if (!view->data || (arg->extent == RK_PER_COLUMN && t->tile_cols == t->width))
         return RK_ROUTE_CONSTANT;
+    if (arg->extent == RK_PER_ROW && t->layout != RK_LAYOUT_ACROSS && t->width > 1)
+        return rk_type_size(arg->type) == 4 && view->type == arg->type ? RK_ROUTE_SPREAD
+                                                                       : RK_ROUTE_GENERAL;
     if (!view->packed)
         return RK_ROUTE_GENERAL;
     if (t->layout == RK_LAYOUT_ACROSS && !per_row)
         return rk_type_size(arg->type) == 4 ? RK_ROUTE_PACKED : RK_ROUTE_GENERAL;
-    if (t->layout == RK_LAYOUT_ALONG && per_row)
-        return rk_type_size(arg->type) == 4 ? RK_ROUTE_SPREAD : RK_ROUTE_GENERAL;
     /* What is also written is copied first: a tile with a bad row is run twice. */
     return view->shared ? RK_ROUTE_GENERAL : RK_ROUTE_DIRECT;
 }

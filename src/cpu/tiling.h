@@ -11,7 +11,7 @@ typedef enum rk_route {
     RK_ROUTE_CONSTANT, /* the same in every tile: an absent input, or one value for each column */
     RK_ROUTE_PACKED,   /* dense rows, through a buffer */
     RK_ROUTE_PAIRED,   /* interleaved with the next argument, through a buffer */
-    RK_ROUTE_SPREAD,   /* a dense value of 4 bytes for each row, into all of its lanes */
+    RK_ROUTE_SPREAD,   /* a value of 4 bytes for each row, into all of its cells or lanes */
     RK_ROUTE_GENERAL,  /* any layout or type, value by value */
     RK_ROUTE_FOLD
 } rk_route;
