@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import numbers
 import operator
 import os
 from dataclasses import dataclass
@@ -29,10 +30,10 @@ class Counters:
 
     to_device_bytes: int
     to_host_bytes: int
-    peer_bytes: int
-    local_bytes: int
+    peer_bytes: int  #: from one device to another
+    local_bytes: int  #: within one device, or within the host
     copies: int
-    launches: int
+    launches: int  #: one for each shard or piece
     allocations: int
     evictions: int
 
@@ -41,16 +42,16 @@ class Counters:
 class MemoryUsage:
     """In bytes. `in_use` is the sum of the last four."""
 
-    total: int
+    total: int  #: the whole device's, as its driver sees it
     free: int
-    limit: int | None
+    limit: int | None  #: None if there is none
     in_use: int
     peak: int
-    cached: int
+    cached: int  #: held by the allocator, but not in use
     read_locked: int
     write_locked: int
     unlocked: int
-    other: int
+    other: int  #: working buffers
 
 
 def _positive(name: str, value: int | None, bits: int) -> int:
@@ -62,6 +63,11 @@ def _positive(name: str, value: int | None, bits: int) -> int:
     if not 0 < value < 1 << bits:
         raise ValueError(f"'{name}' must be positive and below 2**{bits}, got {value}")
     return operator.index(value)
+
+
+def check_context(context: object) -> None:
+    if not isinstance(context, Context | None):
+        raise TypeError(f"'context' must be a rowkern.Context, got {context!r:.80}")
 
 
 class Context(_core.Context):
@@ -78,7 +84,7 @@ class Context(_core.Context):
 
     kind: str  #: "cpu", "cuda" or "sim"
     reason: str  #: why that kind; under "auto", why no GPU was usable
-    cpu_level: str
+    cpu_level: str  #: "baseline", "avx2" or "avx512"
     threads: int
     devices: tuple[Device, ...]  #: empty for the CPU
     rank: int  #: its number in the collective, or 0
@@ -103,6 +109,8 @@ class Context(_core.Context):
         del settings["cls"]
         if not isinstance(devices, str):
             raise TypeError(f"'devices' must be a string such as 'cuda:0', got {devices!r}")
+        if not isinstance(memory_share, numbers.Real | None):
+            raise TypeError(f"'memory_share' must be a number, got {memory_share!r}")
         if memory_share is not None and not 0 < memory_share <= 1:
             raise ValueError(f"'memory_share' must be in (0, 1], got {memory_share}")
         own = allocator if isinstance(allocator, str) and allocator not in _pools.POOLS else None

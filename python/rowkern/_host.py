@@ -24,8 +24,18 @@ def refuse_masked(name: str, source: Any) -> None:
         _refuse_missing(name, source.mask)
 
 
+def is_lazy(source: Any) -> bool:
+    """Whether it is Dask's array or data frame. xarray's have a graph's method even in memory."""
+    return hasattr(source, "__dask_graph__") and hasattr(type(source), "npartitions")
+
+
+def column_names(frame: Any) -> Any:
+    """A data frame's, or else None. The `columns` of an Arrow table are its values."""
+    return getattr(frame, "column_names" if hasattr(type(frame), "num_rows") else "columns", None)
+
+
 def column_pairs(columns: Any) -> tuple[tuple[str, Any], ...]:
-    names = columns.keys() if hasattr(columns, "keys") else getattr(columns, "columns", None)
+    names = columns.keys() if hasattr(columns, "keys") else column_names(columns)
     if names is None or not all(isinstance(name, str) for name in names):
         raise TypeError(f"'columns' must map names to arrays, got {columns!r:.80}")
     return tuple((name, columns[name]) for name in names)

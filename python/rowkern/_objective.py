@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 from . import _core, _plot
 from ._boost import callback
 from ._context import Context
-from ._host import column_pairs
+from ._host import column_pairs, is_lazy
 from ._ranks import share_failure
 
 _TYPES = ("real", "integer", "boolean", "choice", "list")
-_DASK = "__dask_graph__"  # what its collections have
 
 
 @dataclass(frozen=True)
@@ -123,6 +122,7 @@ class Objective:
 
     @property
     def info(self) -> ObjectiveInfo:
+        """What it is, and what it takes."""
         return _info(self._handle.describe())
 
     @property
@@ -161,7 +161,7 @@ class Objective:
         `label_upper` holds the upper bounds of censored labels, `group` the number of rows of each
         query, and `columns` a formula's further inputs by name.
         """
-        if hasattr(margin, _DASK):
+        if is_lazy(margin):
             given = margin, label, weight, label_upper, group, columns
             return _lazy().gradient(self, given, out, context)  # type: ignore[no-any-return]
         try:
@@ -190,7 +190,7 @@ class Objective:
         context: Context | None = None,
     ) -> float:
         """The weighted mean over the rows of the loss."""
-        if hasattr(margin, _DASK):
+        if is_lazy(margin):
             given = margin, label, weight, label_upper, group, columns
             return _lazy().value(self, given, context)  # type: ignore[no-any-return]
         try:
@@ -220,13 +220,13 @@ class Objective:
 
     def predict(self, margin: Any, out: Any = None, context: Context | None = None) -> Any:
         """The predictions, as a float32 array like `margin`, or in `out`, which may be `margin`."""
-        if hasattr(margin, _DASK):
+        if is_lazy(margin):
             return _lazy().link(self.predict, margin, out, context)
         return self._handle.link(context, margin, out, False)
 
     def inverse(self, prediction: Any, out: Any = None, context: Context | None = None) -> Any:
         """Margins that give these predictions, where `info.invertible`."""
-        if hasattr(prediction, _DASK):
+        if is_lazy(prediction):
             return _lazy().link(self.inverse, prediction, out, context)
         return self._handle.link(context, prediction, out, True)
 

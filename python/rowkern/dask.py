@@ -15,6 +15,7 @@ from ._boost import collective, settings
 from ._boost.data import Data, Evals, in_set, named
 from ._boost.progress import Progress
 from ._dask import gang, pieces, rows
+from ._host import is_lazy
 from ._objective import Objective
 
 __all__ = ["train"]
@@ -89,7 +90,7 @@ def train(
     """
     if not isinstance(client, distributed.Client) or client.asynchronous:
         raise TypeError(f"'client' must be a synchronous distributed.Client, got {client!r:.80}")
-    if not hasattr(X, "__dask_graph__") or getattr(X, "ndim", None) != 2:
+    if not is_lazy(X) or getattr(X, "ndim", None) != 2:
         raise TypeError(f"'X' must be a Dask array or data frame of features, got {X!r:.80}")
     settings.check_types(params, callbacks, None)
     objective = settings.resolve(objective, params.get("num_class"))

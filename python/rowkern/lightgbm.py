@@ -39,7 +39,7 @@ def __getattr__(name: str) -> Any:
     return getattr(estimators, f"LightGBM{name}")
 
 
-def metric(objective: Objective) -> Metric:
+def metric(objective: Objective | str) -> Metric:
     """The loss, as `feval` of `train` and `cv` or `eval_metric` of LightGBM's estimators."""
     return Metric(settings.resolve(objective), "lightgbm")
 

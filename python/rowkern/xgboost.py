@@ -35,7 +35,7 @@ def __getattr__(name: str) -> Any:
     return getattr(estimators, f"XGBoost{name}")
 
 
-def metric(objective: Objective) -> Metric:
+def metric(objective: Objective | str) -> Metric:
     """The loss, as `custom_metric` of `train` and `cv` or `eval_metric` of XGBoost's estimators."""
     return Metric(settings.resolve(objective), "xgboost")
 
@@ -63,7 +63,7 @@ class _Substitute(TrainingCallback):  # type: ignore[misc]
         return f"rowkern.xgboost.callback({self.objective!r})"
 
 
-def callback(objective: Objective) -> TrainingCallback:
+def callback(objective: Objective | str) -> TrainingCallback:
     """The objective as one of the `callbacks` of `XGBRanker`, which takes it in no other way."""
     return _Substitute(settings.resolve(objective))
 

@@ -53,6 +53,27 @@ def test_a_search_tunes_the_loss_and_the_trees_in_a_pipeline(library, tmp_path):
     np.testing.assert_array_equal(found, search.predict(data.X))
 
 
+@pytest.mark.parametrize("objective", ["huber", rk.objective("huber")])
+def test_the_best_parameters_of_a_search_go_into_the_constructor(library, objective):
+    data, options = task("plain"), {"n_estimators": 1, "objective__alpha": 7, **library.params}
+    regressor = clone(library.ours.Regressor(objective, **options))
+    assert regressor.get_params()["objective__alpha"] == 7
+    assert regressor.fit(data.X, data.y).model_.objective == rk.objective("huber", alpha=7)
+    regressor.set_params(objective__alpha=9)
+    assert regressor.fit(data.X, data.y).model_.objective == rk.objective("huber", alpha=9)
+
+
+def test_an_objective_by_name_is_completed_when_fitting(library):
+    data, options = task("multiclass"), {"n_estimators": 1, **library.params}
+    expected = rk.objective("multiclassova", num_class=3, sigmoid=2)
+    for estimator in (
+        library.ours.Classifier("multiclassova", **options),
+        library.ours.Regressor("multiclassova", num_class=3, **options),
+    ):
+        estimator.set_params(objective__sigmoid=2)
+        assert estimator.fit(data.X, data.y).model_.objective == expected
+
+
 def test_the_regressor_is_train(library):
     data = task("bounds")
     regressor = library.ours.Regressor("survival:aft", n_estimators=8, **library.params)

@@ -203,6 +203,17 @@ def test_features_with_other_names_are_refused(library):
     np.testing.assert_array_equal(unnamed.predict(frame), model.predict(frame))
 
 
+def test_arrow_tables_are_data_frames(library):
+    arrow, data = pytest.importorskip("pyarrow"), task("plain")
+    frame, cost = pd.DataFrame(data.X).add_prefix("x"), {"cost": data.y}
+    loss = rk.loss("cost * (m - y)^2", columns="cost", mode="interpret")
+    table = arrow.table(frame)
+    held_out = rk.Data(table[:9], data.y[:9], columns=arrow.table(cost)[:9])
+    found = library.train(rk.Data(table, data.y, columns=cost), loss, evals=[held_out])
+    expected = library.train(rk.Data(frame, data.y, columns=cost), loss)
+    np.testing.assert_array_equal(found.predict(table), expected.predict(frame))
+
+
 def test_masked_and_byte_swapped_features(library):
     data = task("binary")
     masked = np.ma.masked_array(data.X, np.median(data.X, axis=0) < data.X)

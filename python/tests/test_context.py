@@ -50,6 +50,7 @@ def test_settings():
         ({"memory_limit": -1}, ValueError, "'memory_limit' must be positive"),
         ({"memory_limit": 1e9}, TypeError, "'memory_limit' must be an integer"),
         ({"memory_share": 1.5}, ValueError, "'memory_share' must be in"),
+        ({"memory_share": "1"}, TypeError, "'memory_share' must be a number"),
         ({"allocator": "heap"}, ValueError, "heap"),
         ({"allocator": "cupy"}, ValueError, "needs a cuda context"),
         ({"allocator": object()}, TypeError, "allocate, release and trim"),

@@ -161,8 +161,10 @@ def test_frames_keep_their_names_and_categories(client):
     with pytest.raises(ValueError, match=r"unknown categories in 'band'.*categorize"):
         train(client, rk.Data(unknown, frame.y), "regression")
     shuffled = frame.y.map_partitions(lambda part: part.iloc[::-1])
-    with pytest.raises(ValueError, match="'y' has the rows of 'X' in another order"):
-        train(client, rk.Data(frame[names], shuffled), "regression")
+    for y in (shuffled, whole.y[::-1]):  # within each worker's rows, and across the workers
+        with pytest.raises(ValueError, match="'y' has the rows of 'X' in another order"):
+            train(client, rk.Data(frame[names], y), "regression")
+    assert_same(train(client, rk.Data(frame[names], whole.y), "regression"), found, data)
 
 
 def test_features_and_labels_share_a_random_step(client):
@@ -201,6 +203,25 @@ def test_an_objective_is_global_in_xgboosts_own_run(client):
     found = theirs.train(client, params, matrix, 3, obj=objective)["booster"]
     expected = ONE.train(data, objective, 3, params)
     np.testing.assert_allclose(found.inplace_predict(data.X), expected.margin(data.X), 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "objective"),
+    [("multiclass", rk.objective("multiclass", num_class=3)), ("targets", "reg:squarederror")],
+)
+def test_a_worker_without_rows_changes_nothing_in_xgboosts_own_run(client, kind, objective):
+    theirs = pytest.importorskip("xgboost.dask")
+    data, metric = rk.Data(coarse(task(kind)).X, task(kind).y), ONE.ours.metric(objective)
+    expected = ONE.train(data, objective, 2, intercept=0, evals=[data])
+    params = {"max_depth": 3, "base_score": 0, "num_target": len(expected.intercept)}
+    params |= {"disable_default_eval_metric": 1}
+    matrices = [
+        theirs.DaskDMatrix(client, *(placed(client, a, (50,), holders) for a in (data.X, data.y)))
+        for holders in ((0, 1), (1, 2))
+    ]
+    options = {"obj": metric.objective, "custom_metric": metric, "evals": [(matrices[1], "v")]}
+    found = theirs.train(client, params, matrices[0], 2, **options)["history"]
+    np.testing.assert_allclose(found["v"]["loss"], expected.history["valid_0"]["loss"], 1e-5)
 
 
 @pytest.mark.parametrize("held_out", [False, True])

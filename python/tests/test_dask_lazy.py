@@ -81,6 +81,19 @@ def test_a_chunk_of_a_plain_gradient_needs_no_other():
         grad.compute()
 
 
+def test_an_array_that_only_could_have_a_graph_is_computed_at_once():
+    class LikeXarrays:
+        def __dask_graph__(self):
+            return None
+
+        def __array__(self, dtype=None, copy=None):
+            return np.zeros(3)
+
+    objective = rk.objective("binary:logistic")
+    for found in objective.predict(LikeXarrays()), objective.gradient(LikeXarrays(), [0] * 3)[0]:
+        assert isinstance(found, np.ndarray) and found.tolist() == [0.5] * 3
+
+
 def test_a_bad_weight_of_a_query_has_the_querys_number():
     zeros, given = chunked(np.zeros(ROWS)), {"group": [10] * 4, "weight": [1, 1, 1, -1]}
     with pytest.raises(ValueError, match=r"row 3: weight .* got -1"):
@@ -107,6 +120,7 @@ def test_columns_of_a_frame_have_chunks_of_unknown_sizes():
         ({"label": np.zeros(3)}, "'label' has 3 rows, expected 40"),
         ({"label": None}, "'label' must be an array"),
         ({"group": [40]}, "takes no 'group'"),
+        ({"context": "cpu"}, "'context' must be a rowkern.Context"),
         ({"out": (np.empty(ROWS), np.empty(ROWS))}, "'out' cannot be filled"),
     ],
 )
@@ -128,5 +142,7 @@ def test_models_predict_lazily(name):
             found = model.predict(X)
         assert found.shape[1:] == (3,)
         np.testing.assert_allclose(found.compute(), model.predict(whole), 1e-6)
+        with pytest.raises(TypeError, match=r"compute it, or use rowkern\.dask\.train"):
+            open_library(name).train(rk.Data(X, data.y), objective)
         with pytest.raises(ValueError, match="has 12 features, expected 13"):
             model.predict(getattr(X, "iloc", X)[:, 1:])

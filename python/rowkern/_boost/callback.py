@@ -10,7 +10,7 @@ import numpy as np
 
 from .._context import default_context
 from .._host import column_pairs, host_array
-from .collective import communicator, spanning
+from .collective import Communicator, communicator, spanning
 
 if TYPE_CHECKING:
     from .._objective import Objective
@@ -93,6 +93,25 @@ def is_dataset(value: Any) -> bool:
     return hasattr(value, "get_label")
 
 
+def _outputs(objective: Objective, margin: Any, ranks: Communicator) -> int:
+    """XGBoost drops the width of the margins on a rank without rows."""
+    if not objective.info.multi_target:
+        return objective.outputs()
+    own = (*np.shape(margin), 1)[1] if np.size(margin) else 1
+    return int(ranks.allreduce(np.array([own], np.int64), "max")[0])
+
+
+def _no_rows(objective: Objective, outputs: int) -> dict[str, Any]:
+    info, margin, nothing = objective.info, np.empty((0, outputs), np.float32), np.empty(0)
+    return {
+        "margin": margin,
+        "label": margin if info.multi_target else nothing,
+        "label_upper": nothing if info.upper_bounds else None,
+        "group": np.empty(0, np.int64) if info.groups else None,
+        "columns": dict.fromkeys(objective.columns, nothing) or None,
+    }
+
+
 def arguments(
     objective: Objective, first: Any, second: Any, weight: Any, group: Any
 ) -> dict[str, Any]:
@@ -106,6 +125,11 @@ def arguments(
         if info.upper_bounds and upper is None and hasattr(second, "get_float_info"):
             upper = _present(second.get_float_info("label_upper_bound"))
             label = label if upper is None else second.get_float_info("label_lower_bound")
+    context = None
+    if ranks := communicator():  # as under xgboost.dask.train, where these are one worker's rows
+        context, outputs = spanning(default_context()), _outputs(objective, margin, ranks)
+        if not np.size(margin):
+            return _no_rows(objective, outputs) | {"context": context}
     if (info.columns and columns is None) or (info.upper_bounds and upper is None):
         needed = "columns" if info.columns else "label_upper"
         advice = (
@@ -126,8 +150,7 @@ def arguments(
         "label_upper": upper,
         "group": group if info.groups else None,
         "columns": columns,
-        # As under xgboost.dask.train, where these are one worker's rows.
-        "context": spanning(default_context()) if communicator() else None,
+        "context": context,
     }
 
 

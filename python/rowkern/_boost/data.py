@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._arrays import context_for
 from .._context import Context
-from .._host import column_pairs, host_array
+from .._host import column_names, column_pairs, host_array, is_lazy
 from .._objective import Objective
 from .._vector import Vector
 from .collective import together
@@ -72,6 +72,8 @@ def unmasked(X: Any) -> Any:
 
 def table(X: Any) -> Any:
     """`X`, with a shape of rows and features."""
+    if is_lazy(X):
+        raise TypeError("'X' is a Dask collection; compute it, or use rowkern.dask.train")
     if isinstance(X, list | tuple):
         X = np.asarray(X, np.float64)
     if not hasattr(X, "shape"):
@@ -89,7 +91,8 @@ def table(X: Any) -> Any:
 
 def feature_names(X: Any) -> list[str] | None:
     """A data frame's names for its features."""
-    return [str(name) for name in X.columns] if hasattr(X, "columns") else None
+    names = column_names(X)
+    return None if names is None else [str(name) for name in names]
 
 
 def check_names(found: list[str] | None, expected: list[str] | None) -> None:

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._arrays import context_for
 from .._host import refuse_masked
-from .._objective import Objective, objective
+from .._objective import Objective
 from . import settings
 from .data import Data, Evals, named, on_gpu, unmasked
 from .model import Model
@@ -30,10 +30,10 @@ def _on_host(array: Any) -> Any:
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    """Further keywords are the library's parameters, such as `learning_rate` or `device`.
+    """A scikit-learn estimator over `train`. After `fit`, `model_` is the trained model.
 
-    `objective` is a rowkern objective or the name of one. `set_params` reaches its parameters as
-    `objective__NAME`, so that a search can tune them. After `fit`, `model_` is the trained model.
+    `objective` is a rowkern objective or the name of one. `objective__NAME` sets its parameters,
+    so that a search can tune them. Further keywords are the library's, such as `learning_rate`.
     """
 
     _library: ClassVar[str]
@@ -62,25 +62,29 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params: dict[str, Any] = super().get_params(deep=False) | self._params
         if deep and isinstance(self.objective, Objective):
-            params |= {_NESTED + name: value for name, value in self.objective.params.items()}
+            params = {_NESTED + k: v for k, v in self.objective.params.items()} | params
         return params
 
     def set_params(self, **params: Any) -> Self:
-        nested, own = {}, self._get_param_names()
+        own = self._get_param_names()
         for name, value in params.items():
-            if name.startswith(_NESTED):
-                nested[name.removeprefix(_NESTED)] = value
-            elif name in own:
+            if name in own:
                 setattr(self, name, value)
             else:
                 self._params = self._params | {name: value}
+        nested, rest = self._split_params()
         if nested and isinstance(self.objective, Objective):
-            self.objective = self.objective.with_params(**nested)
-        elif nested and isinstance(self.objective, str):
-            self.objective = objective(self.objective, **nested)
-        elif nested:
-            raise ValueError(f"there is no objective to set {', '.join(nested)} of")
+            self.objective, self._params = self.objective.with_params(**nested), rest
         return self
+
+    def _split_params(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The objective's, which for one that is only named wait for `fit`, and the library's."""
+        rest = {k: v for k, v in self._params.items() if not k.startswith(_NESTED)}
+        return {k.removeprefix(_NESTED): v for k, v in self._params.items() if k not in rest}, rest
+
+    def _objective(self, default: str, classes: int | None) -> Objective:
+        given = default if self.objective is None else self.objective
+        return settings.resolve(given, classes, **self._split_params()[0])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -132,7 +136,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         }
         if isinstance(sample_weight, np.ndarray) and not sample_weight.any():
             raise ValueError("every 'sample_weight' is zero")
-        params = dict(self._params)
+        params = self._split_params()[1]
         if isinstance(self.random_state, int | np.integer):
             params["seed"] = int(self.random_state)
         elif self.random_state is not None:
@@ -171,7 +175,7 @@ class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return tags
 
     def _learn_labels(self, y: Any) -> Objective:
-        return settings.resolve(self._defaults[0] if self.objective is None else self.objective)
+        return self._objective(self._defaults[0], self._params.get("num_class"))
 
     def _labels(self, y: Any) -> Any:
         if on_gpu(y):
@@ -205,8 +209,7 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         if count < 2:
             raise ValueError("'y' has only one class, and a classifier needs two")
 
-        given = self._defaults[count > 2] if self.objective is None else self.objective
-        chosen = settings.resolve(given, count)
+        chosen = self._objective(self._defaults[count > 2], count)
         outputs = chosen.outputs()
         if max(outputs, 2) != count:
             raise ValueError(f"'y' has {count} classes, and {chosen!r} is for {max(outputs, 2)}")

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._host import is_lazy
 from .._objective import Objective
 from .data import table
 from .progress import History
@@ -63,7 +64,7 @@ class Model(abc.ABC):
 
     def margin(self, X: Any) -> Any:
         """The margins, of shape (rows,) or (rows, outputs). For Dask's collections it is lazy."""
-        if hasattr(X, "__dask_graph__"):
+        if is_lazy(X):
             from .._dask import lazy
 
             return lazy.margin(self, X)

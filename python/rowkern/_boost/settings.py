@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._context import Context, default_context
+from .._context import Context, check_context, default_context
 from .._objective import Objective, objective, objectives
 
 _CLASS_WEIGHTS = ("scale_pos_weight", "is_unbalance", "unbalance", "unbalanced_sets")
@@ -24,16 +24,16 @@ _REFUSED = {
 _RANKING = ("lambdarank_unbiased", "lambdarank_position_bias_regularization")
 
 
-def resolve(given: Objective | str, classes: int | None = None) -> Objective:
-    """The objective. One that is given by name gets `classes`, if it takes them."""
+def resolve(given: Objective | str, classes: int | None = None, /, **params: Any) -> Objective:
+    """The objective, with `params`. One that is given by name gets `classes`, if it takes them."""
     if isinstance(given, str):
         info = next((i for i in objectives().values() if given in (i.name, *i.aliases)), None)
         if classes is not None and info and any(p.name == "num_class" for p in info.parameters):
-            return objective(given, num_class=classes)
-        return objective(given)
+            params.setdefault("num_class", classes)
+        return objective(given, **params)
     if not isinstance(given, Objective):
         raise TypeError(f"'objective' must come from rowkern.objective or rowkern.loss: {given!r}")
-    return given
+    return given.with_params(**params) if params else given
 
 
 def with_probabilities(given: Objective) -> Objective:
@@ -48,8 +48,7 @@ def check_types(params: Any, callbacks: Any, context: Any) -> None:
         raise TypeError(f"'params' must be a dict of the library's parameters, got {params!r:.80}")
     if not isinstance(callbacks, Sequence | None):
         raise TypeError(f"'callbacks' must be a list, got {callbacks!r:.80}")
-    if not isinstance(context, Context | None):
-        raise TypeError(f"'context' must be a rowkern.Context, got {context!r:.80}")
+    check_context(context)
 
 
 def check_rounds(rounds: int, patience: int | None, evals: Any) -> None:

@@ -17,9 +17,9 @@ from dask.highlevelgraph import HighLevelGraph
 
 from .._boost.data import on_gpu
 from .._boost.model import Model
-from .._context import Context
+from .._context import Context, check_context
 from .._formula import Formula
-from .._host import host_array
+from .._host import host_array, is_lazy
 from .._objective import Objective
 from . import replay, rows
 
@@ -65,7 +65,7 @@ def _map_frame(
 
 
 def _array(source: Any, name: str) -> da.Array:
-    if not dask.is_dask_collection(source):
+    if not is_lazy(source):
         source = da.from_array(host_array(source, name, False), chunks=-1, name=False)
     array = source
     if rows.is_frame(source):
@@ -200,6 +200,7 @@ def _map_rows(function: Callable[[Any], Any], source: Any, row: tuple[int, ...])
 def link(method: Callable[..., Any], values: Any, out: Any, context: Context | None) -> da.Array:
     """An objective's `predict` or `inverse`."""
     _refuse(out)
+    check_context(context)
     array = _array(values, "margin")
     row = method(np.empty((0, *array.shape[1:]), np.float32)).shape[1:]
     return _map_rows(functools.partial(method, context=context), array, row)

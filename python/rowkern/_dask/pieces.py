@@ -18,8 +18,31 @@ from .._objective import Objective
 from . import rows
 
 
-def _length(chunk: Any) -> int:
-    return int(chunk.shape[0])
+def _survey(chunk: Any) -> tuple[int, tuple[int, int] | None]:
+    """Its rows, and for a data frame the sum of its index's hashes, plain and times their rows."""
+    if not hasattr(chunk, "iloc"):
+        return int(chunk.shape[0]), None
+    from dask.dataframe.dispatch import hash_object_dispatch  # needs pandas
+
+    hashes = hash_object_dispatch(chunk.index, index=False).to_numpy()
+    return len(chunk), (int(hashes.sum()), int(hashes @ np.arange(len(chunk), dtype=np.uint64)))
+
+
+def _check_order(surveys: Mapping[str, Sequence[Any]]) -> None:
+    """Refuses an index that is a permutation of that of 'X', as `from_pandas` makes by sorting."""
+    sums = {}
+    for name, chunks in surveys.items():
+        if all(hashes for _, hashes in chunks):
+            start = plain = by_row = 0
+            for size, (own, own_by_row) in chunks:
+                start, plain, by_row = start + size, plain + own, by_row + own_by_row + start * own
+            sums[name] = plain % 2**64, by_row % 2**64
+    for name, (plain, by_row) in sums.items() if "X" in sums else ():
+        if plain == sums["X"][0] and by_row != sums["X"][1]:
+            raise ValueError(
+                f"'{name}' has the rows of 'X' in another order, by its index; take both from one "
+                "persisted data frame"
+            )
 
 
 def _cut(chunk: Any, start: int, stop: int) -> Any:
@@ -39,15 +62,6 @@ def _concatenate(chunks: Sequence[Any]) -> Any:
 
 def _piece(chunks: Mapping[str, Sequence[Any]], by_query: Mapping[str, Any]) -> Data:
     joined = {name: _concatenate(parts) for name, parts in chunks.items()}
-    indexes = {name: array.index for name, array in joined.items() if hasattr(array, "iloc")}
-    for name, index in indexes.items() if "X" in indexes else ():
-        # As after a shuffle that was computed once for each, and ordered the rows anew.
-        wanted = indexes["X"]
-        if not index.equals(wanted) and index.sort_values().equals(wanted.sort_values()):
-            raise ValueError(
-                f"'{name}' has the rows of 'X' in another order, by its index; persist their data "
-                "frame before taking them from it"
-            )
     return Data(**rows.nested({**joined, **by_query}))
 
 
@@ -84,17 +98,20 @@ class DataSet:
         # Together, so that what they have in common is done once.
         futures = iter(client.compute([chunk for chunks in lazy.values() for chunk in chunks]))
         self._chunks = {name: [next(futures) for _ in chunks] for name, chunks in lazy.items()}
-        sizes = {
-            name: client.map(_length, chunks) if _is_remote(chunks[0]) else [_length(chunks[0])]
-            for name, chunks in self._chunks.items()
-        }
-        self._edges = {name: rows.edges_of(each) for name, each in client.gather(sizes).items()}
+        surveys = client.gather(
+            {
+                name: client.map(_survey, chunks) if _is_remote(chunks[0]) else [_survey(chunks[0])]
+                for name, chunks in self._chunks.items()
+            }
+        )
+        self._edges = {k: rows.edges_of([size for size, _ in each]) for k, each in surveys.items()}
         self._rows = int(self._edges["X"][-1])
         for name, edges in self._edges.items():
             if edges[-1] != self._rows:
                 raise ValueError(f"'{name}' has {edges[-1]} rows, and 'X' has {self._rows}")
         if not self._rows:
             raise ValueError("'X' has no rows")
+        _check_order(surveys)
         self._queries = rows.Queries.take(objective, given, self._rows)
 
     def _runs(self, edges: rows.Edges) -> list[rows.Run]:

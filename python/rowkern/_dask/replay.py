@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from .._arrays import context_for
 from .._boost.collective import with_collective
-from .._context import Context
+from .._context import Context, check_context
 from . import rows
 
 Answers: TypeAlias = list[NDArray[np.int64]]  #: to a call's first exchanges
@@ -55,6 +55,7 @@ class Call:
     """One of an objective's methods, for one chunk."""
 
     def __init__(self, method: Callable[..., Any], context: Context | None) -> None:
+        check_context(context)
         self._method, self._context = method, context
 
     def __call__(self, given: Mapping[str, Any], answers: Answers | None) -> Attempt:
