@@ -7,7 +7,9 @@ execute_process(COMMAND ${extract} --into ${CMAKE_CURRENT_BINARY_DIR}/pages ${pa
 string(REPLACE "\n" ";" files "${files}")
 
 add_test(NAME docs/blocks COMMAND ${extract} --check ${pages})
-set_tests_properties(docs/blocks PROPERTIES LABELS docs)
+add_test(NAME docs/links COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/links.py
+                                 ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md ${pages})
+set_tests_properties(docs/blocks docs/links PROPERTIES LABELS docs)
 
 rowkern_add_suite(docs SOURCES examples.c DEVICES host sim:3 cuda FORK)
 target_include_directories(test_docs PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
