@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "call.h"
+#include "modes.h"
 
 rk_interval rk_call_rows(const rk_call *call, rk_interval within)
 {
@@ -62,6 +63,14 @@ static rk_view view_of_vector(const rk_call *call, int a, const rk_piece *piece,
     return view;
 }
 
+static uint64_t fallback_of(const rk_arg *arg)
+{
+    RK_PLAIN_FLOATS;
+    uint64_t pattern = 0;
+    (void)rk_type_pattern(arg->type, arg->fallback, &pattern);
+    return pattern;
+}
+
 static rk_view view_of_value(const rk_call *call, const rk_arg *arg)
 {
     /* An absent span has every row and column, all of them the one spare value. */
@@ -69,7 +78,7 @@ static rk_view view_of_value(const rk_call *call, const rk_arg *arg)
     if (arg->role == RK_ROLE_PARAM)
         memcpy(&view.value, call->args + arg->offset, rk_type_size(arg->type));
     else if (RK_READS(arg->role))
-        (void)rk_type_pattern(arg->type, arg->fallback, &view.value);
+        view.value = fallback_of(arg);
     return view;
 }
 

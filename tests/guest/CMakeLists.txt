@@ -1,5 +1,5 @@
 # The library in someone else's process: its settings, its forks and its limits.
-rowkern_add_suite(guest_settings SOURCES settings.c transcript.c INTERNAL FORK
+rowkern_add_suite(guest_settings SOURCES settings.c transcript.c KERNELS kernels.h INTERNAL FORK
                   LIBRARIES log_reader DEVICES host sim:2 cuda ENVIRONMENT OMP_STACKSIZE=256K)
 
 # localedef complains of the categories that the file lacks, but writes those it has. The C library

@@ -10,6 +10,7 @@
 
 #include "cpu/quota.h"
 #include "files.h"
+#include "kernels.h"
 #include "memory_script.h"
 
 /* The second is enough for two threads. */
@@ -216,6 +217,15 @@ static void note_fills(rk_context *context)
     ck_assert(!rk_vector_free(floats) && !rk_vector_free(bytes));
 }
 
+static void note_fallbacks(rk_context *context)
+{
+    rk_vector *pair = cycle_of(context, 1, 2, classes, 2);
+    note_vector("fallbacks",
+                RK_TRANSFORM(context, fall_back, rk_rows(0, 1), .first = pair, .second = pair),
+                pair, 1, 2);
+    ASSERT_OK(rk_vector_free(pair));
+}
+
 static bool is_log(int file)
 {
     struct stat open, log;
@@ -252,6 +262,7 @@ void transcript_take(transcript *to, bool compiles)
     for (int stream = 0; stream < 3; stream++)
         ASSERT(!is_log(stream), "the log has taken the place of standard stream %d", stream);
     note_fills(context);
+    note_fallbacks(context);
     note_objectives(context);
     note_formulas(context, compiles);
     ASSERT_OK(rk_context_free(context));
