@@ -174,7 +174,7 @@ static rk_status exchange(rk_claim claim, rk_interval rows, void *data, const ch
     if (!rk_length(rows))
         return RK_OK;
     rk_device *owner = NULL;
-    const rk_status status = rk_vector_locate(vector->context, vector->type, data, &owner, NULL);
+    const rk_status status = rk_vector_locate(vector->context, vector->type, data, &owner);
     if (status != RK_OK)
         return rk_fail(status, "%s: '%s': %s", caller, vector->label, rk_last_error());
 

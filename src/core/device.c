@@ -150,11 +150,9 @@ rk_status rk_device_finish_unlocked(rk_device *device, void *stream)
     return finished(device, status);
 }
 
-rk_status rk_device_of(rk_context *context, const void *data, rk_device **owner, bool *pinned)
+rk_status rk_device_of(rk_context *context, const void *data, rk_device **owner)
 {
     *owner = context->host;
-    if (pinned)
-        *pinned = false;
     for (const rk_device_kind *const *kind = rk_device_kinds; *kind; kind++) {
         const bool ours = context->count > 0 && context->devices[0].kind == *kind;
         rk_owner answer = ours ? RK_OWNER_OTHER : (*kind)->locate(NULL, data);
@@ -169,8 +167,6 @@ rk_status rk_device_of(rk_context *context, const void *data, rk_device **owner,
             return rk_fail(RK_EINVAL,
                            "the memory at %p belongs to a %s device that is not in this context",
                            data, (*kind)->name);
-        if (pinned && ours)
-            *pinned = answer == RK_OWNER_PINNED;
     }
     return RK_OK;
 }

@@ -165,9 +165,8 @@ rk_status rk_device_finish(rk_device *device, void *stream);
 /* The same, letting go of the mutex while it blocks. */
 rk_status rk_device_finish_unlocked(rk_device *device, void *stream);
 
-/* Finds the device or host that `data` belongs to; memory of any other device is an error.
- * `pinned` may be NULL. */
-rk_status rk_device_of(rk_context *context, const void *data, rk_device **owner, bool *pinned);
+/* Finds the device or host that `data` belongs to; memory of any other device is an error. */
+rk_status rk_device_of(rk_context *context, const void *data, rk_device **owner);
 
 /* The device that the public number `index` (or RK_HOST) stands for, or NULL after an error. */
 rk_device *rk_device_at(const rk_context *context, int index, const char *caller);

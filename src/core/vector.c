@@ -47,14 +47,13 @@ void rk_vector_borrow(rk_vector *vector, rk_place place)
     rk_rowset_begin(&vector->copies[vector->home].valid, place.held);
 }
 
-rk_status rk_vector_locate(rk_context *context, rk_type type, const void *data, rk_device **owner,
-                           bool *pinned)
+rk_status rk_vector_locate(rk_context *context, rk_type type, const void *data, rk_device **owner)
 {
     if (!data)
         return rk_fail(RK_EINVAL, "the pointer is NULL");
     if ((uintptr_t)data % rk_type_size(type) != 0)
         return rk_fail(RK_EINVAL, "the pointer %p is not aligned for %s", data, rk_type_name(type));
-    return rk_device_of(context, data, owner, pinned);
+    return rk_device_of(context, data, owner);
 }
 
 /* `lines` x `pitch` values must be countable in bytes, with room for sums of them. */
@@ -90,7 +89,7 @@ static rk_status wrap(rk_vector *vector, void *data, const rk_vector_options *op
                         vector->order == RK_ROW_MAJOR ? rk_most(vector->rows, 1) : vector->width,
                         place.pitch));
     if (vector->rows > 0)
-        RK_TRY(rk_vector_locate(context, vector->type, data, &place.device, &vector->pinned));
+        RK_TRY(rk_vector_locate(context, vector->type, data, &place.device));
     vector->read_only = options->read_only != 0;
     rk_vector_borrow(vector, place);
     if (vector->home == RK_HOST)

@@ -37,7 +37,7 @@ struct rk_vector {
     uint64_t version;
 
     /* Borrowed memory is the copy at `home`. Between calls it is all valid, and the only one. */
-    bool borrowed, read_only, pinned;
+    bool borrowed, read_only;
     int home;
 
     /* Where the rows should be. The copies are right whatever it says. */
@@ -54,9 +54,8 @@ struct rk_vector {
     uint64_t stamp; /* equal to the context's clock while the current operation uses it */
 
     uint64_t pending; /* devices whose queued work may touch the host copy or borrowed memory */
-    uint64_t
-        dropped;     /* the context's clock when the last operation on it had queued all its work */
-    rk_copy *copies; /* copies[RK_HOST] is the host's */
+    uint64_t dropped; /* the clock when its last operation had queued all of its work */
+    rk_copy *copies;  /* copies[RK_HOST] is the host's */
 };
 
 typedef struct rk_form {
@@ -77,8 +76,7 @@ void rk_vector_init(rk_vector *vector, rk_context *context, rk_form form, rk_cop
 void rk_vector_borrow(rk_vector *vector, rk_place place);
 
 /* Finds whose memory `data` is, and checks that it can hold values of `type`. */
-rk_status rk_vector_locate(rk_context *context, rk_type type, const void *data, rk_device **owner,
-                           bool *pinned);
+rk_status rk_vector_locate(rk_context *context, rk_type type, const void *data, rk_device **owner);
 
 /* Advances the version. */
 void rk_vector_touch(rk_vector *vector);

@@ -194,11 +194,12 @@ START_TEST(pinned_memory_is_pinned_when_there_is_a_device)
     rk_context *context = open_with(&rk_pinned_allocator, 0);
     const block b = block_new(context, RK_HOST, 5 * MIB, NULL);
     rk_device *owner = NULL;
-    bool pinned = false;
     rk_context_lock(context);
-    ASSERT_OK(rk_device_of(context, b.data, &owner, &pinned));
+    ASSERT_OK(rk_device_of(context, b.data, &owner));
+    ck_assert(owner == context->host);
+    for (rk_device *device = context->devices; device < context->devices + context->count; device++)
+        ck_assert_int_eq(device->kind->locate(device, b.data), RK_OWNER_PINNED);
     rk_context_unlock(context);
-    ck_assert(owner == context->host && pinned == (test_device_count() > 0));
     block_free(b);
     ASSERT_OK(rk_context_free(context));
 }
