@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "evict.h"
 #include "heap.h"
@@ -27,12 +26,6 @@ static rk_status choose_allocator(bool host, const char *name, const rk_allocato
 
 rk_status rk_heap_query(rk_device *device, rk_driver_memory *memory)
 {
-    if (device->index == RK_HOST) {
-        const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-        *memory = (rk_driver_memory){.free = (size_t)sysconf(_SC_AVPHYS_PAGES) * page,
-                                     .total = (size_t)sysconf(_SC_PHYS_PAGES) * page};
-        return RK_OK;
-    }
     *memory = (rk_driver_memory){0};
     RK_TRY(rk_device_usable(device));
     return rk_device_result(

@@ -1,11 +1,10 @@
-/* The host's "plain": the C library's memory, aligned to cache lines. */
-#include <stdlib.h>
+/* The host's "plain": the CPU's own memory, in huge pages where a block is large. */
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "core/allocator.h"
 
-enum { CACHE_LINE = 64, HUGE_BLOCK = 4 << 20 };
+enum { HUGE_BLOCK = 4 << 20 };
 
 /* A kernel's first pass over fresh memory is bound by page faults; huge pages need far fewer. */
 static void advise_huge_pages(char *data, size_t bytes)
@@ -21,18 +20,16 @@ static void advise_huge_pages(char *data, size_t bytes)
 
 static rk_status allocate(rk_source *source, size_t room, rk_block *block)
 {
-    (void)source, (void)room;
-    if (posix_memalign(&block->data, CACHE_LINE, block->bytes) != 0)
-        block->data = NULL;
-    else if (block->bytes >= HUGE_BLOCK)
+    (void)room;
+    RK_TRY(rk_driver_allocate(source->device, RK_MEMORY_PLAIN, block->bytes, &block->data));
+    if (block->data && block->bytes >= HUGE_BLOCK)
         advise_huge_pages(block->data, block->bytes);
     return RK_OK;
 }
 
 static void release(rk_source *source, const rk_block *block)
 {
-    (void)source;
-    free(block->data);
+    rk_driver_release(source->device, RK_MEMORY_PLAIN, block->data, block->bytes);
 }
 
 const rk_allocator_kind rk_host_allocator = {
