@@ -52,14 +52,14 @@ static rk_status acquire(rk_vector *vector, rk_device *device, rk_access access,
     copy->uses++;
     vector->read_locks += access == RK_READ;
     vector->write_lock = access != RK_READ;
-    const rk_shard ours = {
-        .data = rk_length(owned) ? rk_place_row(vector, &copy->place, owned.begin) : NULL,
-        .begin = owned.begin,
-        .end = owned.end,
-        .halo_begin = stored.begin,
-        .halo_end = stored.end,
-        .row_stride = rk_row_stride(vector, &copy->place),
-        .col_stride = rk_col_stride(vector, &copy->place)};
+    const rk_shard ours = {.data = rk_length(owned) ? rk_slab_row(vector, &copy->slab, owned.begin)
+                                                    : NULL,
+                           .begin = owned.begin,
+                           .end = owned.end,
+                           .halo_begin = stored.begin,
+                           .halo_end = stored.end,
+                           .row_stride = rk_row_stride(vector, &copy->slab),
+                           .col_stride = rk_col_stride(vector, &copy->slab)};
     return rk_struct_write(shard, &ours, sizeof ours, "rk_shard");
 }
 

@@ -35,10 +35,10 @@ static rk_status assign_at(rk_vector *to, int device, rk_vector *from, rk_interv
     if (!rk_length(rows))
         return RK_OK;
     rk_copy *copy = &to->copies[device];
-    RK_TRY(rk_device_usable(copy->place.device));
+    RK_TRY(rk_device_usable(copy->slab.device));
     RK_TRY(rk_vector_will_write(to, copy, rows));
     /* Seen as one more copy of `from`, the destination is filled like any other. */
-    rk_copy alias = {.place = copy->place};
+    rk_copy alias = {.slab = copy->slab};
     const rk_status status = rk_vector_fetch(from, &alias, rows);
     rk_rowset_clear(&alias.valid);
     return status;
@@ -184,7 +184,7 @@ static rk_status exchange(rk_claim claim, rk_interval rows, void *data, const ch
     static const char label[] = "the caller's memory";
     memcpy(theirs.label, label, sizeof label);
     theirs.order = vector->order;
-    rk_vector_borrow(&theirs, rk_place_dense(vector, owner, data, rows));
+    rk_vector_borrow(&theirs, rk_slab_dense(vector, owner, data, rows));
     return claim.access == RK_READ ? assign(&theirs, vector, rows) : assign(vector, &theirs, rows);
 }
 

@@ -21,7 +21,7 @@ static rk_status check_range(const char *label, rk_range range)
     return RK_OK;
 }
 
-static rk_status check_declaration(const rk_call *call, const rk_arg *arg)
+static rk_status check_declaration(const rk_bound_call *call, const rk_arg *arg)
 {
     const int shape = call->kernel->shape;
     const char *flaw = NULL;
@@ -39,7 +39,7 @@ static rk_status check_declaration(const rk_call *call, const rk_arg *arg)
                 : RK_OK;
 }
 
-static bool pairs_with_previous(const rk_call *call, int a)
+static bool pairs_with_previous(const rk_bound_call *call, int a)
 {
     const rk_arg *second = &call->kernel->args[a], *first = second - 1;
     return a > 0 && call->use[a - 1] == call->use[a] && call->half[a - 1] < 0 &&
@@ -48,7 +48,7 @@ static bool pairs_with_previous(const rk_call *call, int a)
 }
 
 /* The vector is an earlier argument's too. */
-static rk_status bind_again(rk_call *call, int a)
+static rk_status bind_again(rk_bound_call *call, int a)
 {
     const rk_arg *arg = &call->kernel->args[a];
     const int u = (uint8_t)call->use[a];
@@ -72,7 +72,7 @@ static rk_status bind_again(rk_call *call, int a)
     return RK_OK;
 }
 
-static rk_status bind_vector(rk_call *call, int a, rk_vector *vector)
+static rk_status bind_vector(rk_bound_call *call, int a, rk_vector *vector)
 {
     const rk_arg *arg = &call->kernel->args[a];
     const char *label = call->job.label;
@@ -102,7 +102,7 @@ static rk_status bind_vector(rk_call *call, int a, rk_vector *vector)
     return RK_OK;
 }
 
-static rk_status bind_args(rk_call *call)
+static rk_status bind_args(rk_bound_call *call)
 {
     int folds = 0;
     for (int a = 0; a < call->kernel->arg_count; a++) {
@@ -127,7 +127,7 @@ static rk_status bind_args(rk_call *call)
 }
 
 /* The first per-cell vector sets the width of an element or row kernel. */
-static rk_status check_widths(rk_call *call)
+static rk_status check_widths(rk_bound_call *call)
 {
     const rk_kernel *kernel = call->kernel;
     for (int a = 0; a < kernel->arg_count; a++) {
@@ -151,7 +151,7 @@ static rk_status check_widths(rk_call *call)
     return RK_OK;
 }
 
-static rk_status check_options(const rk_call *call)
+static rk_status check_options(const rk_bound_call *call)
 {
     const rk_run_options *options = &call->options;
     const rk_ranks *ranks = rk_ranks_of(call->context, options);
@@ -164,8 +164,8 @@ static rk_status check_options(const rk_call *call)
     return RK_OK;
 }
 
-rk_status rk_call_bind(rk_call *call, rk_context *context, const rk_kernel *kernel, rk_range range,
-                       const void *args, const rk_run_options *options)
+rk_status rk_call_bind(rk_bound_call *call, rk_context *context, const rk_kernel *kernel,
+                       rk_range range, const void *args, const rk_run_options *options)
 {
     if (!context || !kernel)
         return rk_fail(RK_EINVAL, "rk_transform: '%s' is NULL", context ? "kernel" : "context");
@@ -200,23 +200,23 @@ static bool by_column(const rk_vector *vector)
 
 /* The addresses of a borrowed vector that the call may touch; none if there are gaps in them, which
  * other vectors may rightly fill. */
-static rk_interval addresses(const rk_call *call, int use)
+static rk_interval addresses(const rk_bound_call *call, int use)
 {
     const rk_vector *vector = call->claims[use].vector;
-    const rk_place *place = &vector->copies[vector->home].place;
-    const bool dense = place->pitch == rk_place_dense(vector, NULL, NULL, place->held).pitch;
+    const rk_slab *slab = &vector->copies[vector->home].slab;
+    const bool dense = slab->pitch == rk_slab_dense(vector, NULL, NULL, slab->held).pitch;
     const rk_interval rows =
-        call->table[use] ? place->held : (rk_interval){call->job.range.begin, call->job.range.end};
+        call->table[use] ? slab->held : (rk_interval){call->job.range.begin, call->job.range.end};
     if (!vector->borrowed || !dense || call->job.range.step > 1 ||
-        (by_column(vector) && !rk_covers(rows, place->held)))
+        (by_column(vector) && !rk_covers(rows, slab->held)))
         return (rk_interval){0, 0};
-    const int64_t start = (int64_t)(intptr_t)place->data,
+    const int64_t start = (int64_t)(intptr_t)slab->data,
                   each = (int64_t)rk_vector_row_bytes(vector);
     return (rk_interval){start + rows.begin * each, start + rows.end * each};
 }
 
 /* The same memory may be wrapped as an input and as an output, but only value for value. */
-static bool is_in_place(const rk_call *call, int out, int u, const rk_interval *spans)
+static bool is_in_place(const rk_bound_call *call, int out, int u, const rk_interval *spans)
 {
     const rk_vector *written = call->claims[out].vector, *other = call->claims[u].vector;
     return spans[u].begin == spans[out].begin && spans[u].end == spans[out].end &&
@@ -225,7 +225,7 @@ static bool is_in_place(const rk_call *call, int out, int u, const rk_interval *
            by_column(other) == by_column(written);
 }
 
-static rk_status check_overlaps(const rk_call *call)
+static rk_status check_overlaps(const rk_bound_call *call)
 {
     rk_interval spans[RK_MAX_ARGS];
     for (int u = 0; u < call->count; u++)
@@ -240,7 +240,7 @@ static rk_status check_overlaps(const rk_call *call)
     return RK_OK;
 }
 
-rk_status rk_call_check_rows(const rk_call *call)
+rk_status rk_call_check_rows(const rk_bound_call *call)
 {
     for (int a = 0; a < call->kernel->arg_count; a++) {
         const rk_arg *arg = &call->kernel->args[a];

@@ -5,7 +5,7 @@
 #include "claim.h"
 #include "job.h"
 
-typedef struct rk_call {
+typedef struct rk_bound_call {
     rk_context *context;
     const rk_kernel *kernel;
     const char *args;
@@ -20,26 +20,26 @@ typedef struct rk_call {
 
     /* For each argument: its vector's number or -1, and its half of a pair (0, 1) or -1. */
     int8_t use[RK_MAX_ARGS], half[RK_MAX_ARGS];
-} rk_call;
+} rk_bound_call;
 
 /* Checks all that no other thread can change. */
-rk_status rk_call_bind(rk_call *call, rk_context *context, const rk_kernel *kernel, rk_range range,
-                       const void *args, const rk_run_options *options);
+rk_status rk_call_bind(rk_bound_call *call, rk_context *context, const rk_kernel *kernel,
+                       rk_range range, const void *args, const rk_run_options *options);
 
 /* Checks the vectors' rows, once they are claimed. */
-rk_status rk_call_check_rows(const rk_call *call);
+rk_status rk_call_check_rows(const rk_bound_call *call);
 
 /* From the first to the last of the range's rows that lie `within`. */
-rk_interval rk_call_rows(const rk_call *call, rk_interval within);
+rk_interval rk_call_rows(const rk_bound_call *call, rk_interval within);
 
 /* Where a piece finds a vector, and the rows of it that the piece may touch. */
 typedef struct rk_window {
-    rk_place place;
+    rk_slab slab;
     rk_interval rows;
 } rk_window;
 
 /* Makes the launch for `rows`, which come from rk_call_rows, with one window for each vector. */
-void rk_call_launch(const rk_call *call, rk_interval rows, const rk_window *windows,
+void rk_call_launch(const rk_bound_call *call, rk_interval rows, const rk_window *windows,
                     rk_launch *launch);
 
 #endif

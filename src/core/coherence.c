@@ -7,13 +7,13 @@ static void *main_stream(const rk_device *device)
     return device->streams[RK_STREAM_MAIN];
 }
 
-static rk_region region(const rk_vector *vector, const rk_place *place, int64_t row)
+static rk_region region(const rk_vector *vector, const rk_slab *slab, int64_t row)
 {
-    return (rk_region){place->device, rk_place_row(vector, place, row),
-                       (size_t)place->pitch * rk_type_size(vector->type)};
+    return (rk_region){slab->device, rk_slab_row(vector, slab, row),
+                       (size_t)slab->pitch * rk_type_size(vector->type)};
 }
 
-rk_transfer rk_vector_transfer(const rk_vector *vector, const rk_place *to, const rk_place *from,
+rk_transfer rk_vector_transfer(const rk_vector *vector, const rk_slab *to, const rk_slab *from,
                                rk_interval rows)
 {
     const bool by_row = vector->order == RK_ROW_MAJOR;
@@ -40,7 +40,7 @@ rk_status rk_vector_quiesce(rk_vector *vector)
     return RK_OK;
 }
 
-static rk_status send(rk_vector *vector, const rk_place *to, const rk_place *from, rk_interval rows)
+static rk_status send(rk_vector *vector, const rk_slab *to, const rk_slab *from, rk_interval rows)
 {
     const rk_transfer transfer = rk_vector_transfer(vector, to, from, rows);
     rk_device *target = to->device, *source = from->device;
@@ -67,8 +67,8 @@ rk_status rk_vector_pull(rk_vector *vector, rk_copy *to, const rk_copy *from, rk
         if (!rk_length(run))
             return RK_OK;
         RK_TRY(rk_rowset_reserve(vector->context, &to->valid));
-        const rk_status status = send(vector, &to->place, &from->place, run);
-        if (status == RK_EFATAL && to->place.device->index == RK_HOST)
+        const rk_status status = send(vector, &to->slab, &from->slab, run);
+        if (status == RK_EFATAL && to->slab.device->index == RK_HOST)
             return rk_fail(status, "rows %" PRId64 " to %" PRId64 " of '%s' are lost: %s",
                            run.begin, run.end - 1, vector->label, rk_last_error());
         RK_TRY(status);
@@ -79,7 +79,7 @@ rk_status rk_vector_pull(rk_vector *vector, rk_copy *to, const rk_copy *from, rk
 
 static rk_status fill_blanks(rk_vector *vector, rk_copy *to, rk_interval rows, uint64_t pattern)
 {
-    rk_device *device = to->place.device;
+    rk_device *device = to->slab.device;
     for (;;) {
         const rk_interval gap = rk_rowset_first_gap(&to->valid, rows);
         if (!rk_length(gap))
@@ -87,7 +87,7 @@ static rk_status fill_blanks(rk_vector *vector, rk_copy *to, rk_interval rows, u
         if (device->index == RK_HOST)
             RK_TRY(rk_vector_quiesce(vector));
         RK_TRY(rk_rowset_reserve(vector->context, &to->valid));
-        const rk_transfer transfer = rk_vector_transfer(vector, &to->place, &to->place, gap);
+        const rk_transfer transfer = rk_vector_transfer(vector, &to->slab, &to->slab, gap);
         RK_TRY(rk_device_fill(device, main_stream(device), &transfer, pattern,
                               rk_type_size(vector->type)));
         rk_rowset_add(&to->valid, gap);
@@ -99,7 +99,7 @@ rk_status rk_vector_fetch(rk_vector *vector, rk_copy *to, rk_interval rows)
     if (!rk_length(rk_rowset_first_gap(&to->valid, rows)))
         return RK_OK;
     /* Nearest first: the same memory, then another device, then the host. */
-    RK_TRY(rk_vector_pull(vector, to, &vector->copies[to->place.device->index], rows));
+    RK_TRY(rk_vector_pull(vector, to, &vector->copies[to->slab.device->index], rows));
     for (int d = vector->context->count - 1; d >= RK_HOST; d--)
         RK_TRY(rk_vector_pull(vector, to, &vector->copies[d], rows));
     RK_TRY(fill_blanks(vector, to, rk_intersect(rows, (rk_interval){0, vector->fill_end}),
@@ -110,7 +110,7 @@ rk_status rk_vector_fetch(rk_vector *vector, rk_copy *to, rk_interval rows)
 rk_status rk_vector_will_write(rk_vector *vector, rk_copy *copy, rk_interval rows)
 {
     rk_context *context = vector->context;
-    if (copy->place.device->index == RK_HOST)
+    if (copy->slab.device->index == RK_HOST)
         RK_TRY(rk_vector_quiesce(vector));
     for (int d = RK_HOST; d < context->count; d++)
         RK_TRY(rk_rowset_reserve(context, &vector->copies[d].valid));
@@ -123,24 +123,24 @@ rk_status rk_vector_will_write(rk_vector *vector, rk_copy *copy, rk_interval row
 
 void rk_vector_drop(rk_vector *vector, rk_copy *copy)
 {
-    if (copy->place.device->index == RK_HOST)
+    if (copy->slab.device->index == RK_HOST)
         (void)rk_vector_quiesce(vector);
     rk_block_free(&copy->block);
     rk_rowset_clear(&copy->valid);
-    *copy = (rk_copy){.place.device = copy->place.device, .uses = copy->uses};
+    *copy = (rk_copy){.slab.device = copy->slab.device, .uses = copy->uses};
 }
 
 rk_status rk_vector_go_home(rk_vector *vector)
 {
     rk_copy *home = &vector->copies[vector->home];
-    rk_device *device = home->place.device;
+    rk_device *device = home->slab.device;
     rk_status status = RK_OK;
-    if (rk_length(rk_rowset_first_gap(&home->valid, home->place.held))) {
-        status = rk_vector_fetch(vector, home, home->place.held);
+    if (rk_length(rk_rowset_first_gap(&home->valid, home->slab.held))) {
+        status = rk_vector_fetch(vector, home, home->slab.held);
         if (status == RK_OK)
             status = rk_device_finish(device, main_stream(device));
         rk_rowset_clear(&home->valid);
-        rk_rowset_add(&home->valid, home->place.held);
+        rk_rowset_add(&home->valid, home->slab.held);
     }
     for (int d = RK_HOST; d < vector->context->count; d++)
         if (vector->copies[d].block.data)

@@ -4,8 +4,8 @@
 
 #include "vector.h"
 
-/* The copy of `rows` between two places that hold them. */
-rk_transfer rk_vector_transfer(const rk_vector *vector, const rk_place *to, const rk_place *from,
+/* The copy of `rows` between two slabs that hold them. */
+rk_transfer rk_vector_transfer(const rk_vector *vector, const rk_slab *to, const rk_slab *from,
                                rk_interval rows);
 
 /* Copies to `to` those of `rows` that `from` has current and `to` lacks. What goes to the host has

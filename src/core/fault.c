@@ -1,9 +1,5 @@
-/* Injected faults, and the checked path for bookkeeping memory that they reach too. */
+/* Injected faults. */
 #include "context.h"
-
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 
 rk_status rk_fault_arm(rk_context *context, const rk_fault *given)
 {
@@ -51,53 +47,4 @@ rk_status rk_fault_check(rk_device *device, unsigned operation)
                                                     : "a launch";
     return rk_device_result(device, rk_fail(status, "%s: %s in %s (injected)", device->name,
                                             status == RK_ENOMEM ? "out of memory" : "fault", what));
-}
-
-static void *zeros(void *old, size_t bytes)
-{
-    (void)old;
-    return calloc(1, bytes);
-}
-
-static void *table_of_zeros(void *old, size_t bytes)
-{
-    enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
-    (void)old;
-    const size_t unit = bytes < HUGE_PAGE / 2 ? CACHE_LINE : HUGE_PAGE;
-    const size_t whole = (bytes + unit - 1) / unit * unit;
-    void *data = aligned_alloc(unit, whole);
-#ifdef MADV_HUGEPAGE
-    if (data && unit == HUGE_PAGE)
-        (void)madvise(data, whole, MADV_HUGEPAGE);
-#endif
-    return data ? memset(data, 0, bytes) : NULL;
-}
-
-static void *checked(rk_context *context, void *old, size_t count, size_t size,
-                     void *(*get)(void *old, size_t bytes))
-{
-    if (context && rk_fault_check(context->host, RK_FAULT_ALLOCATION) != RK_OK)
-        return NULL;
-    void *data = NULL;
-    size_t bytes;
-    if (!__builtin_mul_overflow(count, size, &bytes) && bytes <= PTRDIFF_MAX)
-        data = get(old, bytes + !bytes);
-    if (!data)
-        rk_fail(RK_ENOMEM, "cpu: out of memory for %zu x %zu bytes of bookkeeping", count, size);
-    return data;
-}
-
-void *rk_calloc(rk_context *context, size_t count, size_t size)
-{
-    return checked(context, NULL, count, size, zeros);
-}
-
-void *rk_realloc(rk_context *context, void *old, size_t count, size_t size)
-{
-    return checked(context, old, count, size, realloc);
-}
-
-void *rk_calloc_table(rk_context *context, size_t count, size_t size)
-{
-    return checked(context, NULL, count, size, table_of_zeros);
 }

@@ -37,7 +37,7 @@ static void abandon_claims(rk_vector *vector)
     if (vector->borrowed && (vector->readers || vector->writer)) {
         for (int d = RK_HOST; d < vector->context->count; d++)
             rk_rowset_clear(&vector->copies[d].valid);
-        rk_vector_borrow(vector, vector->copies[vector->home].place);
+        rk_vector_borrow(vector, vector->copies[vector->home].slab);
     }
     vector->readers = 0;
     vector->writer = false;

@@ -4,7 +4,7 @@
 #include "call.h"
 #include "modes.h"
 
-rk_interval rk_call_rows(const rk_call *call, rk_interval within)
+rk_interval rk_call_rows(const rk_bound_call *call, rk_interval within)
 {
     const rk_range range = call->job.range;
     const rk_interval rows = rk_intersect(within, (rk_interval){range.begin, range.end});
@@ -18,7 +18,7 @@ rk_interval rk_call_rows(const rk_call *call, rk_interval within)
     return (rk_interval){range.begin + first * range.step, range.begin + last * range.step + 1};
 }
 
-static rk_view view_of_vector(const rk_call *call, int a, const rk_piece *piece,
+static rk_view view_of_vector(const rk_bound_call *call, int a, const rk_piece *piece,
                               const rk_window *window)
 {
     const rk_arg *arg = &call->kernel->args[a];
@@ -27,9 +27,9 @@ static rk_view view_of_vector(const rk_call *call, int a, const rk_piece *piece,
     const int64_t row =
         indexed || arg->extent == RK_PER_COLUMN ? window->rows.begin : piece->first_row;
     rk_view view = {.data =
-                        rk_length(window->rows) ? rk_place_row(vector, &window->place, row) : NULL,
-                    .row_stride = rk_row_stride(vector, &window->place),
-                    .col_stride = rk_col_stride(vector, &window->place),
+                        rk_length(window->rows) ? rk_slab_row(vector, &window->slab, row) : NULL,
+                    .row_stride = rk_row_stride(vector, &window->slab),
+                    .col_stride = rk_col_stride(vector, &window->slab),
                     .begin = window->rows.begin,
                     .end = window->rows.end,
                     .width = (int32_t)vector->width,
@@ -71,7 +71,7 @@ static uint64_t fallback_of(const rk_arg *arg)
     return pattern;
 }
 
-static rk_view view_of_value(const rk_call *call, const rk_arg *arg)
+static rk_view view_of_value(const rk_bound_call *call, const rk_arg *arg)
 {
     /* An absent span has every row and column, all of them the one spare value. */
     rk_view view = {.end = INT64_MAX, .width = RK_MAX_WIDTH, .type = arg->type};
@@ -82,7 +82,7 @@ static rk_view view_of_value(const rk_call *call, const rk_arg *arg)
     return view;
 }
 
-void rk_call_launch(const rk_call *call, rk_interval rows, const rk_window *windows,
+void rk_call_launch(const rk_bound_call *call, rk_interval rows, const rk_window *windows,
                     rk_launch *launch)
 {
     const rk_kernel *kernel = call->kernel;

@@ -48,10 +48,10 @@ typedef struct group {
     size_t count;
 } group;
 
-typedef struct census {
+typedef struct roster {
     group *groups; /* the largest first; NULL if there was no memory for them */
     size_t count;
-} census;
+} roster;
 
 static int by_name(const void *left, const void *right)
 {
@@ -98,11 +98,11 @@ static size_t list_holders(const rk_device *first, int places, group *groups)
 }
 
 /* `empty` says whether vectors that hold nothing there count. */
-static census take_census(const rk_device *first, int places, bool empty)
+static roster take_roster(const rk_device *first, int places, bool empty)
 {
     const size_t holders = list_holders(first, places, NULL);
     /* Unchecked: describing a failure must not be another chance to fail. */
-    census all = {calloc(holders + 1, sizeof(group)), 0};
+    roster all = {calloc(holders + 1, sizeof(group)), 0};
     if (!all.groups)
         return all;
     list_holders(first, places, all.groups);
@@ -135,8 +135,8 @@ static void append_group(writer *out, const char *before, const group *g)
     append_bytes(out, ", ", g->holder.bytes);
 }
 
-/* Names the first `most` groups, and frees the census. */
-static void append_census(writer *out, const char *before, const char *between, census all,
+/* Names the first `most` groups, and frees the roster. */
+static void append_roster(writer *out, const char *before, const char *between, roster all,
                           size_t most)
 {
     if (!all.groups) {
@@ -220,7 +220,7 @@ static void append_device(writer *out, rk_device *device)
     append_bytes(out, "\n    write-locked ", usage.write_locked);
     append_bytes(out, "\n    unlocked     ", usage.unlocked);
     append_bytes(out, "\n    other        ", usage.other);
-    append_census(out, "\n  held by\n    ", "\n    ", take_census(device, 1, false), SIZE_MAX);
+    append_roster(out, "\n  held by\n    ", "\n    ", take_roster(device, 1, false), SIZE_MAX);
     append(out, "\n");
 }
 
@@ -269,7 +269,7 @@ rk_status rk_heap_refuse(rk_device *device, size_t bytes, const char *label)
     const size_t known = usage.free + usage.in_use + usage.cached + device->heap->reserved;
     if (known < usage.total)
         append_bytes(&out, ", and other processes or libraries hold ", usage.total - known);
-    append_census(&out, ". Held by: ", "; ", take_census(device, 1, false), HOLDERS_NAMED);
+    append_roster(&out, ". Held by: ", "; ", take_roster(device, 1, false), HOLDERS_NAMED);
     return rk_fail(RK_ENOMEM, "%s", message);
 }
 
@@ -280,6 +280,6 @@ rk_status rk_memory_leaks(rk_context *context)
         return RK_OK;
     char message[RK_MESSAGE_LENGTH];
     writer out = {message, sizeof message, 0};
-    append_census(&out, "", "; ", take_census(context->host, places, true), LEAKS_NAMED);
+    append_roster(&out, "", "; ", take_roster(context->host, places, true), LEAKS_NAMED);
     return rk_fail(RK_ELEAK, "the context was freed before: %s", message);
 }

@@ -1,13 +1,13 @@
 #include "piece.h"
 
-rk_window rk_piece_window(const rk_call *call, const rk_plan *plan, const rk_share *share, int use,
-                          rk_interval rows)
+rk_window rk_piece_window(const rk_bound_call *call, const rk_plan *plan, const rk_share *share,
+                          int use, rk_interval rows)
 {
-    return (rk_window){call->claims[use].vector->copies[share->device->index].place,
+    return (rk_window){call->claims[use].vector->copies[share->device->index].slab,
                        rk_plan_reach(call, plan, share, use, rows)};
 }
 
-rk_status rk_piece_reserve(const rk_call *call, const rk_plan *plan, const rk_share *share)
+rk_status rk_piece_reserve(const rk_bound_call *call, const rk_plan *plan, const rk_share *share)
 {
     if (call->kernel->shape != RK_SHAPE_ROW)
         return RK_OK;
@@ -18,8 +18,8 @@ rk_status rk_piece_reserve(const rk_call *call, const rk_plan *plan, const rk_sh
         const rk_vector *vector = call->claims[u].vector;
         windows[u] = rk_piece_window(call, plan, share, u, share->rows);
         if (rk_share_streams(call, share, u, share->rows)) {
-            windows[u].place =
-                rk_place_dense(vector, device, (char *)share->ring.data + at, share->rows);
+            windows[u].slab =
+                rk_slab_dense(vector, device, (char *)share->ring.data + at, share->rows);
             at += rk_ring_bytes(vector, 1);
         }
     }
@@ -34,7 +34,8 @@ rk_status rk_piece_reserve(const rk_call *call, const rk_plan *plan, const rk_sh
     return RK_OK;
 }
 
-static rk_status launch_on(rk_call *call, rk_device *device, void *stream, const rk_launch *launch)
+static rk_status launch_on(rk_bound_call *call, rk_device *device, void *stream,
+                           const rk_launch *launch)
 {
     void *own = device->streams[RK_STREAM_MAIN];
     RK_TRY(rk_device_order(device, stream, device, own));
@@ -51,7 +52,7 @@ static rk_status launch_on(rk_call *call, rk_device *device, void *stream, const
 }
 
 /* Sets `*cramped` if all that failed was the allocation of scratch. */
-static rk_status run_rows(rk_call *call, rk_device *device, void *stream, rk_interval rows,
+static rk_status run_rows(rk_bound_call *call, rk_device *device, void *stream, rk_interval rows,
                           const rk_window *windows, rk_report *report, bool *cramped)
 {
     rk_launch launch;
@@ -75,7 +76,7 @@ static rk_status run_rows(rk_call *call, rk_device *device, void *stream, rk_int
 }
 
 /* Fewer rows at once need less scratch, so a full device gets them in halves. */
-rk_status rk_piece_run(rk_call *call, rk_device *device, void *stream, rk_interval rows,
+rk_status rk_piece_run(rk_bound_call *call, rk_device *device, void *stream, rk_interval rows,
                        const rk_window *windows, rk_report *report)
 {
     for (int64_t most = rk_length(rows); rk_length(rows);) {

@@ -8,7 +8,7 @@
 enum { LARGEST_STAGED_SLOT = 64 << 20 };
 
 typedef struct pipeline {
-    rk_call *call;
+    rk_bound_call *call;
     const rk_plan *plan;
     const rk_share *share;
     uint32_t staged; /* the vectors that go through `staging` */
@@ -23,7 +23,7 @@ typedef struct route {
     rk_vector *vector;
     unsigned access;
     bool staged;
-    rk_place home, hop, ring;
+    rk_slab home, hop, ring;
 } route;
 
 static rk_copy *home_of(const rk_vector *vector)
@@ -42,17 +42,16 @@ static bool find_route(const pipeline *p, int use, rk_interval rows, size_t *at,
         .vector = vector,
         .access = p->call->claims[use].access,
         .staged = p->staged >> use & 1,
-        .home = home_of(vector)->place,
-        .ring = rk_place_dense(vector, p->share->device, (char *)p->share->ring.data + *at, reach)};
-    r->hop = r->staged
-                 ? rk_place_dense(vector, r->home.device, (char *)p->staging.data + *at, reach)
-                 : r->home;
+        .home = home_of(vector)->slab,
+        .ring = rk_slab_dense(vector, p->share->device, (char *)p->share->ring.data + *at, reach)};
+    r->hop = r->staged ? rk_slab_dense(vector, r->home.device, (char *)p->staging.data + *at, reach)
+                       : r->home;
     *at += rk_ring_bytes(vector, rk_length(reach));
     return true;
 }
 
-static rk_status send(const route *r, rk_device *device, void *stream, const rk_place *to,
-                      const rk_place *from)
+static rk_status send(const route *r, rk_device *device, void *stream, const rk_slab *to,
+                      const rk_slab *from)
 {
     const rk_transfer transfer = rk_vector_transfer(r->vector, to, from, r->ring.held);
     return rk_device_copy(device, stream, &transfer);
@@ -130,7 +129,7 @@ static rk_status start(pipeline *p)
     void *up = device->streams[RK_STREAM_UPLOAD];
     RK_TRY(rk_device_order(device, up, device, device->streams[RK_STREAM_MAIN]));
     for (int u = 0; u < p->call->count; u++) {
-        const rk_place *home = &home_of(p->call->claims[u].vector)->place;
+        const rk_slab *home = &home_of(p->call->claims[u].vector)->slab;
         if (!rk_share_streams(p->call, share, u, share->rows))
             continue;
         RK_TRY(rk_device_order(device, up, home->device, home->device->streams[RK_STREAM_MAIN]));
@@ -173,7 +172,7 @@ static rk_status run_all(pipeline *pipelines, int count)
     return RK_OK;
 }
 
-rk_status rk_pipeline_run(rk_call *call, const rk_plan *plan)
+rk_status rk_pipeline_run(rk_bound_call *call, const rk_plan *plan)
 {
     pipeline pipelines[RK_MAX_DEVICES];
     int count = 0;

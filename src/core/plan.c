@@ -1,7 +1,7 @@
 /* Work goes to the data: choosing the partition of a call. */
 #include "plan.h"
 
-static int64_t rank_as_leader(const rk_call *call, int use)
+static int64_t rank_as_leader(const rk_bound_call *call, int use)
 {
     const rk_vector *vector = call->claims[use].vector;
     if (call->table[use] || !vector->partition.set)
@@ -13,7 +13,7 @@ static int64_t rank_as_leader(const rk_call *call, int use)
 }
 
 /* The vector whose partition costs most to change, or NULL if none has one. */
-static const rk_vector *leader_of(const rk_call *call)
+static const rk_vector *leader_of(const rk_bound_call *call)
 {
     const rk_vector *leader = NULL;
     int64_t best = 0;
@@ -26,7 +26,7 @@ static const rk_vector *leader_of(const rk_call *call)
     return leader;
 }
 
-rk_partition rk_plan_partition_of(const rk_call *call, const rk_plan *plan, int use)
+rk_partition rk_plan_partition_of(const rk_bound_call *call, const rk_plan *plan, int use)
 {
     const rk_claim *claim = &call->claims[use];
     rk_partition partition = plan->partition;
@@ -36,8 +36,8 @@ rk_partition rk_plan_partition_of(const rk_call *call, const rk_plan *plan, int 
     return partition;
 }
 
-rk_interval rk_plan_reach(const rk_call *call, const rk_plan *plan, const rk_share *share, int use,
-                          rk_interval rows)
+rk_interval rk_plan_reach(const rk_bound_call *call, const rk_plan *plan, const rk_share *share,
+                          int use, rk_interval rows)
 {
     if (call->table[use])
         return (rk_interval){0, call->claims[use].vector->rows};
@@ -55,7 +55,7 @@ rk_interval rk_plan_reach(const rk_call *call, const rk_plan *plan, const rk_sha
                              (rows.end + granule - 1) / granule * granule + partition.halo});
 }
 
-static rk_status check_movable(const rk_call *call, const rk_plan *plan)
+static rk_status check_movable(const rk_bound_call *call, const rk_plan *plan)
 {
     for (int u = 0; u < call->count; u++) {
         const rk_vector *vector = call->claims[u].vector;
@@ -84,7 +84,7 @@ static void add_share(rk_plan *plan, rk_device *device, rk_interval rows)
         plan->shares[plan->count++] = (rk_share){.device = device, .rows = rows};
 }
 
-rk_status rk_plan_choose(const rk_call *call, rk_plan *plan)
+rk_status rk_plan_choose(const rk_bound_call *call, rk_plan *plan)
 {
     rk_context *context = call->context;
     const rk_run_options *options = &call->options;

@@ -27,22 +27,22 @@ typedef struct rk_plan {
 } rk_plan;
 
 /* Decides which device runs which rows. It changes no vector. */
-rk_status rk_plan_choose(const rk_call *call, rk_plan *plan);
+rk_status rk_plan_choose(const rk_bound_call *call, rk_plan *plan);
 
 /* The plan's partition as the call's vector `use` has it, with its own rows and halo. */
-rk_partition rk_plan_partition_of(const rk_call *call, const rk_plan *plan, int use);
+rk_partition rk_plan_partition_of(const rk_bound_call *call, const rk_plan *plan, int use);
 
 /* The rows of a vector that the share's piece `rows` may touch. */
-rk_interval rk_plan_reach(const rk_call *call, const rk_plan *plan, const rk_share *share, int use,
-                          rk_interval rows);
+rk_interval rk_plan_reach(const rk_bound_call *call, const rk_plan *plan, const rk_share *share,
+                          int use, rk_interval rows);
 
 /* Gives the vectors their memory on the devices, as far as there is room, and the shares their
  * rings, which rk_plan_release frees whether or not this succeeds. */
-rk_status rk_plan_reserve(const rk_call *call, rk_plan *plan);
+rk_status rk_plan_reserve(const rk_bound_call *call, rk_plan *plan);
 void rk_plan_release(rk_plan *plan);
 
 /* Whether a vector passes through the ring for the share's piece `rows`. */
-static inline bool rk_share_streams(const rk_call *call, const rk_share *share, int use,
+static inline bool rk_share_streams(const rk_bound_call *call, const rk_share *share, int use,
                                     rk_interval rows)
 {
     const rk_vector *vector = call->claims[use].vector;

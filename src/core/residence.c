@@ -18,21 +18,21 @@ enum {
 static const double USABLE = 0.9;
 
 /* A call may choose where an owned, unlocked vector's rows lie. */
-static bool movable(const rk_call *call, int use)
+static bool movable(const rk_bound_call *call, int use)
 {
     const rk_vector *vector = call->claims[use].vector;
     return !call->table[use] && !vector->borrowed && !rk_vector_locked(vector);
 }
 
 /* Only the author knows which rows of an explicit shard an indexed kernel needs together. */
-static bool cuttable(const rk_call *call, const rk_plan *plan)
+static bool cuttable(const rk_bound_call *call, const rk_plan *plan)
 {
     const rk_distribution *given = call->options.distribution;
     return call->kernel->shape != RK_SHAPE_INDEXED || plan->partition.devices != 0 ||
            (given && given->offsets && given->granularity == 1);
 }
 
-static int64_t granule_of(const rk_call *call, const rk_plan *plan)
+static int64_t granule_of(const rk_bound_call *call, const rk_plan *plan)
 {
     return call->kernel->shape == RK_SHAPE_INDEXED
                ? rk_least(plan->partition.granularity, RK_MAX_ROWS)
@@ -40,7 +40,7 @@ static int64_t granule_of(const rk_call *call, const rk_plan *plan)
 }
 
 /* The bytes for one row of the vectors that are streamed for `rows`. */
-static size_t streamed_row_bytes(const rk_call *call, const rk_share *share)
+static size_t streamed_row_bytes(const rk_bound_call *call, const rk_share *share)
 {
     size_t bytes = 0;
     for (int u = 0; u < call->count; u++)
@@ -50,7 +50,8 @@ static size_t streamed_row_bytes(const rk_call *call, const rk_share *share)
 }
 
 /* Sizes the ring for pieces of about `piece_bytes`; 0 means one piece. */
-static void size_ring(const rk_call *call, const rk_plan *plan, rk_share *share, size_t piece_bytes)
+static void size_ring(const rk_bound_call *call, const rk_plan *plan, rk_share *share,
+                      size_t piece_bytes)
 {
     const size_t row_bytes = streamed_row_bytes(call, share);
     const int64_t granule = granule_of(call, plan), all = rk_length(share->rows);
@@ -81,7 +82,7 @@ static void size_ring(const rk_call *call, const rk_plan *plan, rk_share *share,
 }
 
 /* Once a launch is queued it is too late to choose another plan, so the scratch is found now. */
-static rk_status allocate_buffers(const rk_call *call, const rk_plan *plan, rk_share *share)
+static rk_status allocate_buffers(const rk_bound_call *call, const rk_plan *plan, rk_share *share)
 {
     if (share->slots)
         RK_TRY(rk_block_new(share->device, (size_t)share->slots * share->slot_bytes,
@@ -93,7 +94,7 @@ static rk_status allocate_buffers(const rk_call *call, const rk_plan *plan, rk_s
 }
 
 /* Vectors that the call cannot place are streamed, unless they are on the device already. */
-static void find_visitors(const rk_call *call, const rk_plan *plan, rk_share *share)
+static void find_visitors(const rk_bound_call *call, const rk_plan *plan, rk_share *share)
 {
     share->visitors = 0;
     share->cut = false;
@@ -101,12 +102,12 @@ static void find_visitors(const rk_call *call, const rk_plan *plan, rk_share *sh
     for (int u = 0; u < call->count; u++) {
         const rk_copy *copy = &call->claims[u].vector->copies[share->device->index];
         if (!call->table[u] && !movable(call, u) &&
-            !rk_covers(copy->place.held, rk_plan_reach(call, plan, share, u, share->rows)))
+            !rk_covers(copy->slab.held, rk_plan_reach(call, plan, share, u, share->rows)))
             share->visitors |= (uint32_t)1 << u;
     }
 }
 
-static rk_status evict_movable(const rk_call *call, rk_device *device)
+static rk_status evict_movable(const rk_bound_call *call, rk_device *device)
 {
     for (int u = 0; u < call->count; u++)
         if (movable(call, u))
@@ -115,13 +116,13 @@ static rk_status evict_movable(const rk_call *call, rk_device *device)
 }
 
 /* What cannot be streamed: the reports and the tables. */
-static rk_status reserve_fixed(const rk_call *call, rk_device *device)
+static rk_status reserve_fixed(const rk_bound_call *call, rk_device *device)
 {
     RK_TRY(rk_jobs_reserve(device));
     for (int u = 0; u < call->count; u++) {
         rk_vector *vector = call->claims[u].vector;
         const rk_interval all = {0, vector->rows};
-        if (call->table[u] && !rk_covers(vector->copies[device->index].place.held, all))
+        if (call->table[u] && !rk_covers(vector->copies[device->index].slab.held, all))
             RK_TRY(rk_vector_hold(vector, device->index, all));
     }
     return RK_OK;
@@ -129,7 +130,7 @@ static rk_status reserve_fixed(const rk_call *call, rk_device *device)
 
 /* A locked vector cannot be evicted, so a block that it was given in vain would stay in the way.
  * One with no current row is not what the lock's holder is reading. */
-static void drop_unused(const rk_call *call, const rk_device *device)
+static void drop_unused(const rk_bound_call *call, const rk_device *device)
 {
     for (int u = 0; u < call->count; u++) {
         rk_vector *vector = call->claims[u].vector;
@@ -139,7 +140,7 @@ static void drop_unused(const rk_call *call, const rk_device *device)
     }
 }
 
-static rk_status reserve_whole(const rk_call *call, rk_plan *plan)
+static rk_status reserve_whole(const rk_bound_call *call, rk_plan *plan)
 {
     uint64_t needed = 0;
     for (int s = 0; s < plan->count; s++)
@@ -164,7 +165,7 @@ static rk_status reserve_whole(const rk_call *call, rk_plan *plan)
     return RK_OK;
 }
 
-static bool streamed_before(const rk_call *call, const rk_plan *plan)
+static bool streamed_before(const rk_bound_call *call, const rk_plan *plan)
 {
     for (int u = 0; u < call->count; u++)
         for (int s = 0; s < plan->count; s++)
@@ -174,7 +175,8 @@ static bool streamed_before(const rk_call *call, const rk_plan *plan)
 }
 
 /* Sets resident_end and the ring so that they fit `budget` bytes. */
-static void divide_budget(const rk_call *call, const rk_plan *plan, rk_share *share, double budget)
+static void divide_budget(const rk_bound_call *call, const rk_plan *plan, rk_share *share,
+                          double budget)
 {
     double whole = 0, row_bytes = 0;
     for (int u = 0; u < call->count; u++) {
@@ -208,7 +210,7 @@ static void divide_budget(const rk_call *call, const rk_plan *plan, rk_share *sh
 }
 
 /* Room is never quite the same twice, so what an earlier pass left is kept if it is near enough. */
-static void keep_resident(const rk_call *call, const rk_plan *plan, rk_share *share)
+static void keep_resident(const rk_bound_call *call, const rk_plan *plan, rk_share *share)
 {
     const int64_t planned = share->resident_end - share->rows.begin,
                   granule = granule_of(call, plan);
@@ -218,14 +220,14 @@ static void keep_resident(const rk_call *call, const rk_plan *plan, rk_share *sh
             continue;
         const rk_interval reach = rk_plan_reach(
             call, plan, share, u, (rk_interval){share->rows.begin, share->resident_end});
-        const int64_t lacking = reach.end - copy->place.held.end;
-        if (copy->place.held.begin <= reach.begin && lacking > 0 && lacking <= planned / 16)
+        const int64_t lacking = reach.end - copy->slab.held.end;
+        if (copy->slab.held.begin <= reach.begin && lacking > 0 && lacking <= planned / 16)
             share->resident_end =
                 rk_most((share->resident_end - lacking) / granule * granule, share->rows.begin);
     }
 }
 
-static rk_status reserve_share(const rk_call *call, const rk_plan *plan, rk_share *share,
+static rk_status reserve_share(const rk_bound_call *call, const rk_plan *plan, rk_share *share,
                                double trust)
 {
     rk_device *device = share->device;
@@ -245,7 +247,7 @@ static rk_status reserve_share(const rk_call *call, const rk_plan *plan, rk_shar
     rk_interval wanted[RK_MAX_ARGS];
     for (int u = 0; u < call->count; u++) {
         rk_vector *vector = call->claims[u].vector;
-        const rk_interval held = vector->copies[device->index].place.held;
+        const rk_interval held = vector->copies[device->index].slab.held;
         wanted[u] = rk_length(resident) ? rk_plan_reach(call, plan, share, u, resident) : resident;
         if (movable(call, u) &&
             (!rk_covers(held, wanted[u]) ||
@@ -257,17 +259,17 @@ static rk_status reserve_share(const rk_call *call, const rk_plan *plan, rk_shar
         rk_copy *copy = &vector->copies[device->index];
         if (!movable(call, u))
             continue;
-        if (!rk_covers(copy->place.held, wanted[u]))
+        if (!rk_covers(copy->slab.held, wanted[u]))
             RK_TRY(rk_vector_hold(vector, device->index, wanted[u]));
         vector->partition = rk_plan_partition_of(call, plan, u);
         copy->partial =
             copy->block.data &&
-            !rk_covers(copy->place.held, rk_partition_stored(&vector->partition, device->index));
+            !rk_covers(copy->slab.held, rk_partition_stored(&vector->partition, device->index));
     }
     return allocate_buffers(call, plan, share);
 }
 
-static rk_status reserve_in_part(const rk_call *call, const rk_plan *plan, rk_share *share)
+static rk_status reserve_in_part(const rk_bound_call *call, const rk_plan *plan, rk_share *share)
 {
     rk_status status = RK_ENOMEM;
     drop_unused(call, share->device);
@@ -286,7 +288,7 @@ static rk_status reserve_in_part(const rk_call *call, const rk_plan *plan, rk_sh
     return status;
 }
 
-rk_status rk_plan_reserve(const rk_call *call, rk_plan *plan)
+rk_status rk_plan_reserve(const rk_bound_call *call, rk_plan *plan)
 {
     for (int s = 0; s < plan->count; s++) {
         rk_device *device = plan->shares[s].device;

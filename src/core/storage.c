@@ -12,12 +12,12 @@ typedef struct target {
 
 static rk_status allocate(rk_vector *vector, rk_device *device, rk_interval rows, rk_copy *copy)
 {
-    *copy = (rk_copy){.place.device = device};
+    *copy = (rk_copy){.slab.device = device};
     if (!rk_length(rows))
         return RK_OK;
     RK_TRY(rk_block_new(device, (size_t)rk_length(rows) * rk_vector_row_bytes(vector),
                         vector->label, &copy->block));
-    copy->place = rk_place_dense(vector, device, copy->block.data, rows);
+    copy->slab = rk_slab_dense(vector, device, copy->block.data, rows);
     return RK_OK;
 }
 
@@ -34,9 +34,9 @@ rk_status rk_vector_hold_on_host(rk_vector *vector)
 {
     const rk_interval all = {0, vector->rows};
     rk_copy *host = &vector->copies[RK_HOST], fresh;
-    if (rk_covers(host->place.held, all))
+    if (rk_covers(host->slab.held, all))
         return RK_OK;
-    RK_TRY(allocate(vector, host->place.device, all, &fresh));
+    RK_TRY(allocate(vector, host->slab.device, all, &fresh));
     const rk_status status = rk_vector_pull(vector, &fresh, host, all);
     if (status == RK_OK)
         replace(vector, host, &fresh);
@@ -54,7 +54,7 @@ static rk_copy *successor(rk_vector *vector, target *targets, int d)
  * rows that no remaining copy has go to the host. */
 static rk_status rescue(rk_vector *vector, target *targets, const rk_copy *old)
 {
-    for (rk_interval rest = old->place.held;;) {
+    for (rk_interval rest = old->slab.held;;) {
         rk_interval run = rk_rowset_first(&old->valid, rest);
         if (!rk_length(run))
             return RK_OK;
@@ -102,13 +102,13 @@ static rk_status relocate(rk_vector *vector, target *targets, rk_interval doomed
     rk_context *context = vector->context;
     for (int d = 0; d < context->count; d++) {
         const rk_copy *copy = &vector->copies[d];
-        targets[d].replaced = !rk_covers(copy->place.held, targets[d].held) ||
-                              !rk_covers(targets[d].held, copy->place.held);
-        targets[d].fresh = (rk_copy){.place.device = copy->place.device};
+        targets[d].replaced = !rk_covers(copy->slab.held, targets[d].held) ||
+                              !rk_covers(targets[d].held, copy->slab.held);
+        targets[d].fresh = (rk_copy){.slab.device = copy->slab.device};
         if (targets[d].replaced && copy->block.data && rk_vector_locked(vector))
             return rk_fail(RK_ELOCKED,
                            "'%s' is locked, so its shard on %s cannot move; release it first",
-                           vector->label, copy->place.device->name);
+                           vector->label, copy->slab.device->name);
     }
     const rk_status status = fill_successors(vector, targets, doomed);
     for (int d = 0; d < context->count; d++) {
@@ -124,7 +124,7 @@ rk_status rk_vector_hold(rk_vector *vector, int device, rk_interval rows)
 {
     target targets[RK_MAX_DEVICES];
     for (int d = 0; d < vector->context->count; d++) {
-        targets[d].held = d == device ? rows : vector->copies[d].place.held;
+        targets[d].held = d == device ? rows : vector->copies[d].slab.held;
         targets[d].wanted = (rk_interval){0, 0};
     }
     return relocate(vector, targets, (rk_interval){0, 0});
@@ -146,7 +146,7 @@ rk_status rk_vector_distribute(rk_vector *vector, const rk_partition *partition,
     bool work = moving;
     target targets[RK_MAX_DEVICES];
     for (int d = 0; d < vector->context->count; d++) {
-        const rk_interval held = vector->copies[d].place.held,
+        const rk_interval held = vector->copies[d].slab.held,
                           shard = rk_partition_stored(partition, d);
         targets[d].held = held;
         targets[d].wanted = moving ? rk_partition_owned(partition, d) : (rk_interval){0, 0};

@@ -8,21 +8,21 @@
 #include "storage.h"
 #include "total.h"
 
-typedef rk_status (*visitor)(rk_call *call, int use, rk_copy *copy, rk_interval rows);
+typedef rk_status (*visitor)(rk_bound_call *call, int use, rk_copy *copy, rk_interval rows);
 
-static rk_status fetch(rk_call *call, int use, rk_copy *copy, rk_interval rows)
+static rk_status fetch(rk_bound_call *call, int use, rk_copy *copy, rk_interval rows)
 {
     const rk_claim *claim = &call->claims[use];
-    if (copy->place.device->index == RK_HOST)
+    if (copy->slab.device->index == RK_HOST)
         RK_TRY(rk_vector_hold_on_host(claim->vector));
     else if (claim->vector->borrowed)
-        claim->vector->pending |= (uint64_t)1 << copy->place.device->index;
+        claim->vector->pending |= (uint64_t)1 << copy->slab.device->index;
     copy->last_use = call->context->clock;
     copy->uses++;
     return claim->access & RK_READ ? rk_vector_fetch(claim->vector, copy, rows) : RK_OK;
 }
 
-static rk_status invalidate(rk_call *call, int use, rk_copy *copy, rk_interval rows)
+static rk_status invalidate(rk_bound_call *call, int use, rk_copy *copy, rk_interval rows)
 {
     const rk_claim *claim = &call->claims[use];
     return claim->access & RK_WRITE ? rk_vector_will_write(claim->vector, copy, rows) : RK_OK;
@@ -30,7 +30,7 @@ static rk_status invalidate(rk_call *call, int use, rk_copy *copy, rk_interval r
 
 /* Visits the copies that a share works on: the device's for the resident rows, and for the others
  * the one that they are streamed from. */
-static rk_status visit_share(rk_call *call, const rk_plan *plan, const rk_share *share,
+static rk_status visit_share(rk_bound_call *call, const rk_plan *plan, const rk_share *share,
                              visitor visit)
 {
     for (int u = 0; u < call->count; u++) {
@@ -53,7 +53,7 @@ static rk_status visit_share(rk_call *call, const rk_plan *plan, const rk_share 
 
 /* The caller's streams. Kernels run on them, and anything else that touches borrowed memory, which
  * is on the main streams, is put behind them first. */
-static rk_status follow_streams(const rk_call *call, const rk_plan *plan)
+static rk_status follow_streams(const rk_bound_call *call, const rk_plan *plan)
 {
     bool copies = plan->on_host;
     for (int u = 0; u < call->count; u++)
@@ -70,7 +70,7 @@ static rk_status follow_streams(const rk_call *call, const rk_plan *plan)
     return RK_OK;
 }
 
-static rk_status run_shares(rk_call *call, const rk_plan *plan, rk_report *report)
+static rk_status run_shares(rk_bound_call *call, const rk_plan *plan, rk_report *report)
 {
     RK_TRY(follow_streams(call, plan));
     for (int s = 0; s < plan->count; s++)
@@ -93,7 +93,7 @@ static rk_status run_shares(rk_call *call, const rk_plan *plan, rk_report *repor
 }
 
 /* Whether a device of the plan needs code that is yet to be compiled, and which. */
-static bool lacks_code(const rk_call *call, const rk_plan *plan, rk_target *target)
+static bool lacks_code(const rk_bound_call *call, const rk_plan *plan, rk_target *target)
 {
     const rk_kernel *kernel = call->kernel;
     for (int s = 0; kernel->lazy && s < plan->count; s++) {
@@ -107,7 +107,7 @@ static bool lacks_code(const rk_call *call, const rk_plan *plan, rk_target *targ
 }
 
 /* Other threads go on while a compiler runs, so the plan is made afresh after each. */
-static rk_status plan_with_code(const rk_call *call, rk_plan *plan)
+static rk_status plan_with_code(const rk_bound_call *call, rk_plan *plan)
 {
     RK_TRY(rk_plan_choose(call, plan));
     for (rk_target target; lacks_code(call, plan, &target);) {
@@ -131,7 +131,7 @@ static rk_status load(rk_device *device, const rk_kernel *kernel)
     return status;
 }
 
-static rk_status run(rk_call *call, rk_report *report)
+static rk_status run(rk_bound_call *call, rk_report *report)
 {
     rk_plan plan;
     RK_TRY(rk_call_check_rows(call));
@@ -148,7 +148,7 @@ static rk_status run(rk_call *call, rk_report *report)
     return status;
 }
 
-static rk_status deliver_over_ranks(const rk_call *call, rk_ranks *ranks)
+static rk_status deliver_over_ranks(const rk_bound_call *call, rk_ranks *ranks)
 {
     RK_TRY(rk_ranks_fold(ranks, call->kernel, call->job.partial));
     rk_context_lock(call->context);
@@ -160,7 +160,7 @@ static rk_status deliver_over_ranks(const rk_call *call, rk_ranks *ranks)
 rk_status rk_transform(rk_context *context, const rk_kernel *kernel, rk_range range,
                        const void *args, const rk_run_options *options)
 {
-    rk_call call;
+    rk_bound_call call;
     RK_TRY(rk_call_bind(&call, context, kernel, range, args, options));
     rk_report report;
     memset(&report, 0, rk_report_size(kernel));

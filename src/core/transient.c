@@ -10,6 +10,6 @@ rk_vector *rk_transient_wrap(rk_transient *room, rk_context *context, rk_form fo
     vector->order = options->order;
     vector->read_only = options->read_only != 0;
     memcpy(vector->label, options->label, strnlen(options->label, sizeof vector->label - 1));
-    rk_vector_borrow(vector, (rk_place){context->host, data, {0, form.rows}, options->pitch});
+    rk_vector_borrow(vector, (rk_slab){context->host, data, {0, form.rows}, options->pitch});
     return vector;
 }

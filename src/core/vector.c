@@ -35,16 +35,16 @@ void rk_vector_init(rk_vector *vector, rk_context *context, rk_form form, rk_cop
     vector->home = RK_HOST;
     vector->copies = copies + 1;
     for (int d = RK_HOST; d < context->count; d++)
-        vector->copies[d].place.device = &context->devices[d];
+        vector->copies[d].slab.device = &context->devices[d];
     rk_vector_touch(vector);
 }
 
-void rk_vector_borrow(rk_vector *vector, rk_place place)
+void rk_vector_borrow(rk_vector *vector, rk_slab slab)
 {
     vector->borrowed = true;
-    vector->home = place.device->index;
-    vector->copies[vector->home].place = place;
-    rk_rowset_begin(&vector->copies[vector->home].valid, place.held);
+    vector->home = slab.device->index;
+    vector->copies[vector->home].slab = slab;
+    rk_rowset_begin(&vector->copies[vector->home].valid, slab.held);
 }
 
 rk_status rk_vector_locate(rk_context *context, rk_type type, const void *data, rk_device **owner)
@@ -80,22 +80,22 @@ static rk_status check_shape(rk_type type, int64_t rows, int64_t width)
 static rk_status wrap(rk_vector *vector, void *data, const rk_vector_options *options)
 {
     rk_context *context = vector->context;
-    rk_place place = rk_place_dense(vector, context->host, data, (rk_interval){0, vector->rows});
-    if (options->pitch && options->pitch < place.pitch)
+    rk_slab slab = rk_slab_dense(vector, context->host, data, (rk_interval){0, vector->rows});
+    if (options->pitch && options->pitch < slab.pitch)
         return rk_fail(RK_ESHAPE, "'pitch' is %" PRId64 "; expected at least %" PRId64,
-                       options->pitch, place.pitch);
-    place.pitch = rk_most(place.pitch, options->pitch);
+                       options->pitch, slab.pitch);
+    slab.pitch = rk_most(slab.pitch, options->pitch);
     RK_TRY(check_extent(vector->type,
                         vector->order == RK_ROW_MAJOR ? rk_most(vector->rows, 1) : vector->width,
-                        place.pitch));
+                        slab.pitch));
     if (vector->rows > 0)
-        RK_TRY(rk_vector_locate(context, vector->type, data, &place.device));
+        RK_TRY(rk_vector_locate(context, vector->type, data, &slab.device));
     vector->read_only = options->read_only != 0;
-    rk_vector_borrow(vector, place);
+    rk_vector_borrow(vector, slab);
     if (vector->home == RK_HOST)
         return RK_OK;
     const rk_distribution there = {.size = sizeof there, .devices = (uint64_t)1 << vector->home};
-    return rk_partition_make(context, &there, place.held, &vector->partition);
+    return rk_partition_make(context, &there, slab.held, &vector->partition);
 }
 
 static rk_status set_up(rk_vector *vector, const rk_vector_options *given, bool borrowed,

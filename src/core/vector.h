@@ -10,17 +10,17 @@
 #define RK_MAX_ROWS ((int64_t)1 << (63 - RK_SITE_BITS))
 
 /* Memory for some of a vector's rows, in the vector's order. */
-typedef struct rk_place {
+typedef struct rk_slab {
     rk_device *device;
     char *data; /* row held.begin */
     rk_interval held;
     int64_t pitch; /* values from one row (column, if column-major) to the next */
-} rk_place;
+} rk_slab;
 
 /* What the host or one device has of a vector. A row that is valid in no copy is blank: it reads as
  * the vector's fill value. */
 typedef struct rk_copy {
-    rk_place place;
+    rk_slab slab;
     rk_block block;  /* none for borrowed memory */
     rk_rowset valid; /* the held rows that are current */
     bool partial;    /* it holds less than its shard, and the rest is streamed */
@@ -72,8 +72,8 @@ static inline rk_form rk_vector_form(const rk_vector *vector)
 /* Sets up a blank vector around `copies`, which has room for the host and each device. */
 void rk_vector_init(rk_vector *vector, rk_context *context, rk_form form, rk_copy *copies);
 
-/* Makes `place` the vector's borrowed memory. */
-void rk_vector_borrow(rk_vector *vector, rk_place place);
+/* Makes `slab` the vector's borrowed memory. */
+void rk_vector_borrow(rk_vector *vector, rk_slab slab);
 
 /* Finds whose memory `data` is, and checks that it can hold values of `type`. */
 rk_status rk_vector_locate(rk_context *context, rk_type type, const void *data, rk_device **owner);
@@ -91,28 +91,28 @@ static inline bool rk_vector_locked(const rk_vector *vector)
     return vector->read_locks > 0 || vector->write_lock;
 }
 
-/* A place for the vector's rows with no gaps in it. */
-static inline rk_place rk_place_dense(const rk_vector *vector, rk_device *device, void *data,
-                                      rk_interval held)
+/* A slab for the vector's rows with no gaps in it. */
+static inline rk_slab rk_slab_dense(const rk_vector *vector, rk_device *device, void *data,
+                                    rk_interval held)
 {
-    return (rk_place){device, data, held,
-                      vector->order == RK_ROW_MAJOR ? vector->width : rk_length(held)};
+    return (rk_slab){device, data, held,
+                     vector->order == RK_ROW_MAJOR ? vector->width : rk_length(held)};
 }
 
-static inline int64_t rk_row_stride(const rk_vector *vector, const rk_place *place)
+static inline int64_t rk_row_stride(const rk_vector *vector, const rk_slab *slab)
 {
-    return vector->order == RK_ROW_MAJOR ? place->pitch : 1;
+    return vector->order == RK_ROW_MAJOR ? slab->pitch : 1;
 }
 
-static inline int64_t rk_col_stride(const rk_vector *vector, const rk_place *place)
+static inline int64_t rk_col_stride(const rk_vector *vector, const rk_slab *slab)
 {
-    return vector->order == RK_ROW_MAJOR ? 1 : place->pitch;
+    return vector->order == RK_ROW_MAJOR ? 1 : slab->pitch;
 }
 
-static inline char *rk_place_row(const rk_vector *vector, const rk_place *place, int64_t row)
+static inline char *rk_slab_row(const rk_vector *vector, const rk_slab *slab, int64_t row)
 {
-    return place->data + (size_t)((row - place->held.begin) * rk_row_stride(vector, place)) *
-                             rk_type_size(vector->type);
+    return slab->data + (size_t)((row - slab->held.begin) * rk_row_stride(vector, slab)) *
+                            rk_type_size(vector->type);
 }
 
 #endif
