@@ -3,10 +3,10 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "digits.h"
 #include "memory.h"
 #include "modes.h"
 #include "total.h"
@@ -144,14 +144,7 @@ static int digits_for(double value)
 {
     if (fabs(value) < 0x1p63 && value == floor(value))
         return 19;
-    const bool single = fabs(value) <= FLT_MAX && (double)(float)value == value;
-    int digits = 1;
-    for (char text[32]; digits < DBL_DECIMAL_DIG; digits++) {
-        (void)snprintf(text, sizeof text, "%.*g", digits, value);
-        if ((single ? strtof(text, NULL) : strtod(text, NULL)) == value)
-            break;
-    }
-    return digits;
+    return rk_fewest_digits(value, fabs(value) <= FLT_MAX && (double)(float)value == value, 1);
 }
 
 /* Jobs are heard in any order, and an earlier one must not overwrite a later one's result. */

@@ -1,9 +1,9 @@
 /* Expressions as a formula, for people to read. */
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "core/digits.h"
 #include "emit.h"
 
 /* A subexpression of more nodes gets a name, which also bounds the recursion. */
@@ -20,11 +20,7 @@ typedef struct printer {
 
 void rk_shortest(char text[RK_NUMBER_SIZE], double x, bool as_float)
 {
-    for (int digits = FLT_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        (void)snprintf(text, RK_NUMBER_SIZE, "%.*g", digits, x);
-        if (as_float ? strtof(text, NULL) == (float)x : strtod(text, NULL) == x)
-            return;
-    }
+    (void)snprintf(text, RK_NUMBER_SIZE, "%.*g", rk_fewest_digits(x, as_float, FLT_DIG), x);
 }
 
 static int precedence(rk_expr x)

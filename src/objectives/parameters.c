@@ -5,7 +5,9 @@
 #include <string.h>
 #include <strings.h>
 
-enum { LONGEST_NAME = 63, LONGEST_QUOTE = 80, LONGEST_LIST = 10000, NUMBER_LENGTH = 32 };
+#include "core/digits.h"
+
+enum { LONGEST_NAME = 63, LONGEST_QUOTE = 80, LONGEST_LIST = 10000 };
 
 #define BLANKS " \t\r\n"
 
@@ -240,16 +242,9 @@ static rk_status read_all(rk_objective *objective, const char *text)
     return RK_OK;
 }
 
-/* With no more digits than it takes to read the same number back. */
 static void write_number(FILE *file, double x)
 {
-    char text[NUMBER_LENGTH];
-    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, x);
-        if (strtod(text, NULL) == x)
-            break;
-    }
-    fputs(text, file);
+    fprintf(file, "%.*g", rk_fewest_digits(x, false, DBL_DIG), x);
 }
 
 static void write_value(FILE *file, const rk_parameter_info *info, double value, const double *list)
