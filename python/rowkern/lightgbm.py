@@ -93,7 +93,7 @@ def _canonical(params: Mapping[str, Any]) -> dict[str, Any]:
     """With the main name for each alias that matters here. As in LightGBM, the main name wins."""
     found = dict(params)
     mains = ("objective", "metric", "num_class", "num_threads", "num_iterations", "verbosity")
-    for main in (*mains, "boosting", "feature_pre_filter", *_FOR_METRICS):
+    for main in (*mains, "boosting", "categorical_feature", "feature_pre_filter", *_FOR_METRICS):
         for alias in _ConfigAliases.get_sorted(main):
             if found.get(alias) is not None:
                 found.setdefault(main, found.pop(alias) if alias != main else None)
@@ -186,7 +186,7 @@ def train(
     metrics = params.pop("metric", None)
     has_metrics = bool(metrics) and not (isinstance(metrics, str) and metrics in _NO_METRIC)
     params, metric_params = settings.split(params, objective, "lightgbm", has_metrics)
-    params = {"verbosity": 0, "feature_pre_filter": False} | params
+    params = {"verbosity": 0, "feature_pre_filter": False, **params}
     shared = (*_FOR_METRICS, "num_threads", "verbosity")
     metric_params |= {name: params[name] for name in shared if name in params}
     if str(params.pop("boost_from_average", True)).lower() == "false" and intercept is None:
@@ -201,8 +201,10 @@ def train(
     training, sets = problems(objective, data, evals, context)
     start = training.intercept(intercept)
     params |= {"objective": "none", "metric": "None", "num_class": training.outputs}
-    queries = training.host("group")
-    dataset = _dataset(training, start, group=queries, params=params).construct()
+    options: dict[str, Any] = {"group": training.host("group"), "params": params}
+    if isinstance(params.get("categorical_feature"), list | tuple):  # only a data set takes names
+        options["categorical_feature"] = list(params.pop("categorical_feature"))
+    dataset = _dataset(training, start, **options).construct()
     if not any(dataset.feature_num_bin(k) > 1 for k in range(dataset.num_feature())):
         raise ValueError(f"no feature of 'X' can be split, with n_samples={training.shape[0]}")
 

@@ -183,6 +183,7 @@ def train(
     params, metric_params = settings.split(params, objective, "xgboost", has_metrics)
     if metrics := params.pop("eval_metric", None):
         metric_params["eval_metric"] = [metrics] if isinstance(metrics, str) else list(metrics)
+    params.pop("enable_categorical", None)  # it always is
     if objective.name == "count:poisson":
         params.setdefault("max_delta_step", objective.params.get("max_delta_step"))
     if (score := params.pop("base_score", None)) is not None and intercept is None:

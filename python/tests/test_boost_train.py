@@ -125,6 +125,20 @@ def test_sparse_and_categorical_features(library):
         assert model.history["valid_0"]["loss"][-1] == pytest.approx(expected, 1e-5)
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_librarys_settings_for_categories_are_taken(library):
+    X = pd.DataFrame({"x": np.zeros(300), "code": np.arange(300) % 3})
+    params = {"learning_rate": 1, "max_depth": 1}  # one split sets the middle code apart
+    if library.name == "lightgbm":
+        params |= {"categorical_feature": ["code"]}
+    else:
+        X, params = X.astype({"code": "category"}), params | {"enable_categorical": True}
+    data = rk.Data(X, X.code == 1)
+    model = library.train(data, "regression", 1, params, evals=[(X[:9], data.y[:9])])
+    np.testing.assert_allclose(model.predict(X), data.y, atol=0.01)
+    assert model.history["valid_0"]["loss"][0] < 1e-4
+
+
 def test_the_context_does_not_change_the_model(library):
     data, context = task("weighted"), rk.Context("sim:3")
     found = library.train(data, "huber", context=context).margin(data.X)

@@ -154,7 +154,8 @@ class Problem:
         values = host_array(given if np.ndim(given) else [given], "intercept", False)
         values = values.astype(np.float64).ravel()
         if values.size not in (1, self.outputs) or not np.isfinite(values).all():
-            raise ValueError(f"'intercept' must be 1 or {self.outputs} finite numbers: {given!r}")
+            each = f", or one for each of {self.outputs} outputs" if self.outputs > 1 else ""
+            raise ValueError(f"'intercept' must be a finite number{each}, got {given!r:.80}")
         start = np.resize(values, self.outputs)
         # This checks the targets, as estimating does, with better messages than the libraries'.
         self.loss(np.broadcast_to(start, self.shape))
