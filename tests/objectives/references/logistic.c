@@ -130,13 +130,6 @@ const reference logistic_references[] = {
      UNIT,
      .element = proportion,
      .base_margin = proportion_base},
-    {"cross_entropy_lambda",
-     {""},
-     {NULL},
-     SLOPES,
-     UNIT,
-     .element = exposure,
-     .base_margin = exposure_base},
     {"binary",
      {"", "sigmoid=1.7 scale_pos_weight=0.3", "is_unbalance=true"},
      {"sigmoid=1e-40", "sigmoid=1e-20 scale_pos_weight=3e38", "sigmoid=1e38 scale_pos_weight=1e-40",
@@ -147,6 +140,18 @@ const reference logistic_references[] = {
      .bad_labels = {NAN},
      .whole = sloped,
      .base_margin = sloped_base},
+    {.name = NULL}};
+
+const reference exposure_references[] = {{"cross_entropy_lambda",
+                                          {""},
+                                          {NULL},
+                                          SLOPES,
+                                          UNIT,
+                                          .element = exposure,
+                                          .base_margin = exposure_base},
+                                         {.name = NULL}};
+
+const reference rest_references[] = {
     {"multiclassova",
      {"num_class=3", "num_class=35 sigmoid=0.7 scale_pos_weight=2",
       "num_class=4 is_unbalance=true"},

@@ -1,11 +1,7 @@
-/* The derivatives of log loss at the probability 1 - exp(-hazard), with hazard = weight x
- * softplus(margin), in float. The exponential magnifies the hazard's relative error up to a hundred
- * times, so the softplus is carried as a sum of two floats. */
-#ifndef RK_OBJECTIVES_EXPOSURE_H
-#define RK_OBJECTIVES_EXPOSURE_H
-
-#include "objective.h"
-#include "wide.h"
+/* Log loss with the weight as an exposure: the probability is 1 - exp(-hazard), with hazard =
+ * weight x softplus(margin). The exponential magnifies the hazard's relative error up to a hundred
+ * times, so the derivatives carry the softplus as a sum of two floats. */
+#include "logistic.h"
 
 typedef struct two_floats {
     float high, low;
@@ -96,5 +92,68 @@ RK_INLINE rk_derivatives exposed(float margin, float label, float weight, bool o
     return rk_derivatives_of(rk_fmaf(pull, -0x1p-66f, (1 - label) * w * p),
                              rk_fmaf(pull * (share * (more + gap)), 0x1p-68f, bend));
 }
+
+#define RK_INTERLEAVE
+RK_KERNEL(rk_logistic_exposure_gradient, RK_GRADIENT_ARGS)
+{
+    rk_derivatives d;
+    if (RK_SHORTCUT((rk_absf(margin) < ORDINARY_EXPOSED) & rk_up_to(label, 1) &
+                    rk_up_to(weight, 0x1.fffffep127f))) {
+        d = exposed(margin, label, weight, true);
+    } else {
+        CHECK_UNIT_LABEL(label);
+        RK_CHECK_WEIGHT(weight);
+        RK_CHECK_MARGIN(margin);
+        d = exposed(margin, label, weight, false);
+    }
+    *grad = d.g;
+    *hess = d.h;
+}
+#undef RK_INTERLEAVE
+
+/* Below it the loss is linear. */
+#define LEAST_MARGIN (-500.0)
+
+RK_KERNEL(rk_logistic_exposure_loss, RK_LOSS_ARGS)
+{
+    CHECK_UNIT_LABEL(label);
+    const double m = rk_max(margin, LEAST_MARGIN), hazard = weight * rk_softplus(m);
+    const double surprise = rk_log1p(1 / rk_expm1(hazard)) + (margin < m ? m - margin : 0.0);
+    RK_STORE_LOSS((label == 0 ? 0.0 : label * surprise) +
+                  (label == 1 ? 0.0 : (1 - label) * hazard));
+}
+
+#if RK_HOST_CODE
+
+/* Without weights, the loss is the plain one. */
+static rk_status gradient(const rk_call *call)
+{
+    return call->weight ? RK_LAST_PASS(call, rk_logistic_exposure_gradient, RK_GRADIENT(call))
+                        : rk_log_loss_gradient(call);
+}
+
+static rk_status mean_loss(const rk_call *call, double *loss)
+{
+    if (!call->weight)
+        return rk_log_loss_mean(call, loss);
+    return rk_mean_loss(call, RK_PASS(call, rk_logistic_exposure_loss, RK_LOSS(call, loss)), loss);
+}
+
+static rk_status base_margin(const rk_call *call, double *margins)
+{
+    RK_TRY(rk_label_means(call, margins));
+    margins[0] = log(expm1(margins[0]));
+    return RK_OK;
+}
+
+const rk_objective_kind rk_exposure_objectives[] = {
+    {.info = {RK_LIGHTGBM_ALSO("cross_entropy_lambda", "xentlambda"),
+              .summary = "log loss with the weight as an exposure; predicts the rate",
+              .labels = "in [0, 1]", .parameters = RK_NO_PARAMETERS, .traits = RK_TRAIT_INVERTIBLE},
+     .gradient = gradient,
+     .loss = mean_loss,
+     .base_margin = base_margin,
+     .link = &rk_softplus_link},
+    {.info.name = NULL}};
 
 #endif
