@@ -24,7 +24,8 @@ struct Elements {
         }
     };
 
-    /* A thread's values: neighbours where the vectors are aligned, else a block apart. */
+    /* A thread's values: neighbours where the vectors are aligned, else a warp apart, so that
+     * the lines which two accesses share are that warp's own. */
     struct Four {
         int64_t index;
         bool apart;
@@ -36,7 +37,7 @@ struct Elements {
             Pack<T, items> values;
 #pragma unroll
             for (int k = 0; k < items; k++)
-                values.v[k] = (data + index)[k * RK_CUDA_BLOCK];
+                values.v[k] = (data + index)[k * 32];
             return values;
         }
 
@@ -48,7 +49,7 @@ struct Elements {
             }
 #pragma unroll
             for (int k = 0; k < items; k++)
-                (data + index)[k * RK_CUDA_BLOCK] = values.v[k];
+                (data + index)[k * 32] = values.v[k];
         }
     };
 
@@ -153,8 +154,9 @@ struct Elements {
             const int64_t base = (S::folds || ...) ? (values - 1) / tile * tile - at : at;
             const bool dense = piece.dense && (piece.aligned || !(slot.broadcast() || ...));
             const bool apart = !(dense && piece.aligned);
-            const int step = apart ? RK_CUDA_BLOCK : 1;
-            Place place = {base + threadIdx.x * (apart ? 1 : items)};
+            const int step = apart ? 32 : 1;
+            Place place = {base +
+                           (threadIdx.x * items - (apart ? threadIdx.x % 32 * (items - 1) : 0))};
             if (!dense || place.index + (items - 1) * step >= values ||
                 !together<Kernel>(piece, {place.index, apart}, slot...)) {
 #pragma unroll 1

@@ -134,17 +134,27 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
                 visit(j);
     }
 
-    /* Visits the thread's share of a packed run, Count values at a time, with the place of each in
-     * the run and in the tile. Only a whole run goes by more than one. */
-    template <int Count, class F> RK_INLINE void each_part(const Place &place, F visit)
+    /* Visits the thread's share of a packed run of at least Sure values, Count at a time, with the
+     * place of each in the run and in the tile. */
+    template <int Count, int Sure = height *Least, class F>
+    RK_INLINE void each_part(const Place &place, F visit)
     {
         constexpr uint32_t step = 32 * Count;
         const uint32_t own = threadIdx.x % 32 * Count;
 #pragma unroll
         for (uint32_t k = 0; k < slots / Count; k++)
-            if ((Count > 1 && (k + 1) * step <= height * Least) ||
-                own + k * step < (Count > 1 ? height : place.count) * place.width)
+            if ((k + 1) * step <= Sure ||
+                own + k * step < (Sure ? height : place.count) * place.width)
                 visit(k, own + k * step, place.place(own) + place.place(k * step));
+    }
+
+    /* The same for a run that is unaligned, or the last. */
+    template <class F> RK_INLINE void each_single(const Place &place, F visit)
+    {
+        if (place.count == height)
+            each_part<1>(place, visit);
+        else
+            each_part<1, 0>(place, visit);
     }
 
     /* Visits the thread's values of any run, in the order in which `view` has them. */
@@ -188,7 +198,7 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
                             run[k] = *(const Quad *)(from + at);
                         });
                     else if (A::view.packed)
-                        each_part<1>(place, [&](int k, uint32_t at, uint32_t) {
+                        each_single(place, [&](int k, uint32_t at, uint32_t) {
                             run[k / 4].v[k % 4] = from[at];
                         });
                 } else if (A::view.packed) {
@@ -227,7 +237,7 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
                         *(Quad *)(tile + in_tile) = run[k];
                     });
                 else if (A::view.packed)
-                    each_part<1>(place, [&](int k, uint32_t, uint32_t in_tile) {
+                    each_single(place, [&](int k, uint32_t, uint32_t in_tile) {
                         tile[in_tile] = run[k / 4].v[k % 4];
                     });
                 else
@@ -280,7 +290,7 @@ template <int Threads, int Lanes, int Cells, int Depth, int Least> struct Rows {
                         *(Quad *)(to + at) = pack_at(place, in_tile);
                     });
                 else if (A::view.packed)
-                    each_part<1>(place, [&](int, uint32_t at, uint32_t in_tile) {
+                    each_single(place, [&](int, uint32_t at, uint32_t in_tile) {
                         to[at] = ((const T *)place.tile)[in_tile];
                     });
                 else
