@@ -1,5 +1,7 @@
-/* Running a piece: a static share of its rows for each thread, tile by tile. */
+/* Running a piece: a share of its rows for each thread, slice by slice and tile by tile. A thread
+ * that is done takes slices of the others, since cores that other programs use are slower. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -20,6 +22,7 @@ typedef struct run {
     rk_tile_function function;
     rk_tiling tiling;
     pthread_mutex_t mutex; /* for the piece's report */
+    atomic_uint *taken;    /* for each share, how many slices after its first have been taken */
 } run;
 
 /* Shares begin at multiples of RK_LANES rows where there are enough, to keep cache lines apart. */
@@ -40,7 +43,7 @@ static void describe(rk_report *report, const run *r, const rk_stage *stage,
     (void)snprintf(report->rule, sizeof report->rule, "%s", breach->rule);
 }
 
-/* Stops at the first bad row: no later one of this share can be the lowest. */
+/* Stops at the first bad row. */
 static void run_tiles(const run *r, rk_stage *stage, int64_t begin, rk_report *report)
 {
     const rk_tiling *t = &r->tiling;
@@ -63,8 +66,34 @@ static void run_tiles(const run *r, rk_stage *stage, int64_t begin, rk_report *r
     }
 }
 
+/* Returns false if the share has no such slice. */
+static bool run_slice(const run *r, rk_stage *stage, int share, int64_t slice, rk_report *report)
+{
+    const rk_tiling *t = &r->tiling;
+    const int64_t begin = share_begin(t->rows, share, t->parts) + slice * t->slice_rows;
+    stage->end = rk_least(begin + t->slice_rows, share_begin(t->rows, share + 1, t->parts));
+    run_tiles(r, stage, begin, report);
+    return begin < stage->end;
+}
+
+/* A bad row ends the thread's work. Every lower slice is then taken, or is still its owner's to do.
+ */
+static void run_slices(const run *r, rk_stage *stage, int part, rk_report *report)
+{
+    const rk_tiling *t = &r->tiling;
+    run_slice(r, stage, part, 0, report);
+    for (int turn = 0; turn < t->parts && t->slice_rows < t->rows; turn++) {
+        const int share = (part + turn) % t->parts;
+        while (
+            !report->broken &&
+            run_slice(r, stage, share, 1 + (int64_t)atomic_fetch_add(&r->taken[share], 1), report))
+            continue;
+    }
+}
+
 static void run_part(void *data, int part, int parts)
 {
+    (void)parts;
     run *r = data;
     const rk_piece *piece = &r->launch->piece;
     _Alignas(RK_LINE) char stack[STACK_BYTES];
@@ -79,9 +108,8 @@ static void run_part(void *data, int part, int parts)
                           ? stack
                           : (char *)piece->scratch + (size_t)part * r->tiling.workspace;
     stage.totals = report.totals;
-    stage.end = share_begin(r->tiling.rows, part + 1, parts);
     rk_stage_open(&stage, r->level);
-    run_tiles(r, &stage, share_begin(r->tiling.rows, part, parts), &report);
+    run_slices(r, &stage, part, &report);
     rk_stage_close(&stage);
 
     pthread_mutex_lock(&r->mutex);
@@ -101,12 +129,18 @@ size_t rk_cpu_scratch(const rk_kernel *kernel, const rk_launch *launch, int thre
 void rk_cpu_run(const rk_kernel *kernel, const rk_launch *launch, int level, int threads)
 {
     RK_PLAIN_FLOATS;
-    run r = {
-        .kernel = kernel, .launch = launch, .level = level, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    atomic_uint taken[RK_MAX_THREADS];
+    run r = {.taken = taken,
+             .kernel = kernel,
+             .launch = launch,
+             .level = level,
+             .mutex = PTHREAD_MUTEX_INITIALIZER};
     while (!kernel->cpu[level])
         level--;
     r.function = kernel->cpu[level];
     rk_tiling_plan(&r.tiling, kernel, launch, threads);
+    for (int part = 0; part < r.tiling.parts; part++)
+        atomic_init(&taken[part], 0);
     rk_threads_run(r.tiling.parts, run_part, &r);
     pthread_mutex_destroy(&r.mutex);
 }

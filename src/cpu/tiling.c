@@ -1,5 +1,6 @@
 #include "tiling.h"
 
+#include "core/rowset.h"
 #include "core/type.h"
 
 enum {
@@ -14,6 +15,9 @@ enum {
     /* A thread is worth waking for this much. An indexed kernel may do a lot for each row. */
     VALUES_PER_THREAD = 1 << 13,
     INDEXED_ROWS_PER_THREAD = 128,
+    /* Slices are long enough for starting one, and for its slow last tile, not to count. */
+    SLICE_VALUES = 1 << 17,
+    LEAST_SLICE_TILES = 8,
     /* Transposition and the last step along a row overrun a buffer by less than this. */
     SLACK_VALUES = 4 * RK_LANES
 };
@@ -160,10 +164,21 @@ static int choose_parts(const rk_tiling *t, int threads)
     return t->rows < threads ? (int)t->rows : threads;
 }
 
+static int64_t choose_slice(const rk_tiling *t)
+{
+    if (t->parts == 1)
+        return t->rows;
+    const int64_t tiles =
+        t->layout == RK_LAYOUT_INDEXED ? 0 : SLICE_VALUES / (t->tile_rows * t->width);
+    const int64_t rows = rk_most(tiles, LEAST_SLICE_TILES) * t->tile_rows;
+    return rows < t->rows / t->parts ? rows : t->rows;
+}
+
 void rk_tiling_plan(rk_tiling *t, const rk_kernel *kernel, const rk_launch *launch, int threads)
 {
     choose_tiles(t, kernel, launch);
     t->parts = choose_parts(t, threads);
+    t->slice_rows = choose_slice(t);
 
     double bytes = 0;
     for (int a = 0; a < kernel->arg_count; a++)

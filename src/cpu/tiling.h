@@ -41,7 +41,8 @@ typedef struct rk_tiling {
     int64_t tile_rows, tile_cols;
     bool large; /* the data will not stay in the cache */
     int parts;
-    size_t workspace; /* bytes for each part */
+    int64_t slice_rows; /* what a thread takes on at once; all rows if shares are not sliced */
+    size_t workspace;   /* bytes for each part */
     rk_operand operands[RK_MAX_ARGS];
 } rk_tiling;
 

@@ -24,6 +24,26 @@ START_TEST(the_lowest_of_many_bad_rows_is_named)
 }
 END_TEST
 
+/* The later threads find a bad row at once, or have time to take on rows of the earlier ones. */
+START_TEST(the_lowest_row_is_named_whichever_thread_finds_it)
+{
+    enum { SHARE = 300000 };
+    rk_context *context = test_context_new(&(rk_context_options){.threads = 3});
+    matrix x = matrix_new(context, "x", RK_F32, 3 * (int64_t)SHARE, 1, OWNED);
+    matrix y = matrix_new(context, "y", RK_F32, x.rows, 1, OWNED);
+    static const int64_t rows[] = {3 * SHARE - 1, 2 * SHARE, 2 * SHARE - 1,
+                                   SHARE,         SHARE - 1, SHARE / 2};
+    for (int r = 0; r < COUNT(rows); r++) {
+        matrix_set(&x, rows[r], 0, -1);
+        assert_names(RK_TRANSFORM(context, guarded, all_rows(&x), .x = x.vector, .y = y.vector),
+                     "guarded", rows[r], "x must not be negative");
+    }
+    matrix_free(&x);
+    matrix_free(&y);
+    ASSERT_OK(rk_context_free(context));
+}
+END_TEST
+
 START_TEST(the_row_comes_first_and_then_the_rule)
 {
     matrix x = floats("x", 200, 5, _i), y = floats("y", 200, 5, _i);
@@ -91,4 +111,6 @@ void add_tests(void)
     add_loop_test(the_row_comes_first_and_then_the_rule, STORAGES);
     add_loop_test(rows_outside_the_range_may_be_bad, STORAGES);
     add_loop_test(a_row_kernel_names_its_lowest_row, COUNT(widths));
+    if (test_on("cpu"))
+        add_test(the_lowest_row_is_named_whichever_thread_finds_it);
 }
