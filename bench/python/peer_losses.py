@@ -1,8 +1,8 @@
 """Weighted logistic and softmax gradients, as an expert in each library would write them.
 
 A peer is a function of the point that it will run, for which it may compile. What it returns takes
-the point's arrays, and gives a job that returns (gradient, hessian) once they are complete. Every
-peer fills outputs that exist already, as rowkern does.
+the point's arrays, and gives a job that returns (gradient, hessian) once they are complete. No
+peer asks the system for its outputs' memory, since rowkern does not.
 """
 
 import functools
@@ -150,19 +150,21 @@ def with_torch(point: Point) -> Binder:
     if point.place == "cpu1":
         torch.set_num_threads(1)
 
-    def logistic(m: Any, y: Any, w: Any, g: Any, h: Any) -> None:
-        p = m.sigmoid()
-        g.copy_(w * (p - y))
-        h.copy_(w * p * (1 - p))
-
-    def softmax(m: Any, y: Any, w: Any, g: Any, h: Any) -> None:
-        p, w = m.softmax(1), w[:, None]
-        chosen = torch.arange(m.shape[1], device=m.device) == y[:, None]
-        g.copy_(w * (p - chosen.float()))
-        h.copy_(2 * w * p * (1 - p))
+    def loss(m: Any, y: Any, w: Any, out: Any) -> Any:
+        if m.ndim == 1:
+            p = m.sigmoid()
+            grad, hess = w * (p - y), w * p * (1 - p)
+        else:
+            p, w = m.softmax(1), w[:, None]
+            chosen = torch.arange(m.shape[1], device=m.device) == y[:, None]
+            grad, hess = w * (p - chosen.float()), 2 * w * p * (1 - p)
+        if out is None:
+            return grad, hess
+        out[0].copy_(grad)
+        out[1].copy_(hess)
+        return None
 
     # Compiled code is kept with the function's own, so a copy keeps other points' guards away.
-    loss = softmax if point.classes > 1 else logistic
     code = loss.__code__.replace(co_name=f"{point.case} {point.series}")
     copy = types.FunctionType(code, loss.__globals__, closure=loss.__closure__)
     compiled = torch.compile(copy, dynamic=False, fullgraph=True)
@@ -175,13 +177,16 @@ def with_torch(point: Point) -> Binder:
         return torch.from_dlpack(array.base)[point.offset :][: array.size].view(array.shape)
 
     def bind(*arrays: Any) -> Job:
-        m, y, w, g, h = map(tensor, arrays)
+        m, y, w, *out = map(tensor, arrays)
+        if wait is None:
+            return lambda: compiled(m, y, w, out) or out
 
+        # The GPU's outputs come from the cache at no cost. Outputs that are given would mislead
+        # the autotuner, which times restoring them along with each kernel.
         def job() -> Any:
-            compiled(m, y, w, g, h)
-            if wait:
-                wait()
-            return g, h
+            results = compiled(m, y, w, None)
+            wait()
+            return results
 
         return job
 

@@ -105,28 +105,37 @@ class Timing(NamedTuple):
     noise: float  # half the distance between the quartiles, over the median
 
 
-def sample(job: Job, seconds: float) -> Iterator[float]:
+def sample(job: Job, seconds: float) -> list[float]:
     """Times of a call, for about that long. Short calls are timed together, for a millisecond."""
     deadline, calls = time.perf_counter() + seconds, 1
-    while True:
+    times: list[float] = []
+    while not times or time.perf_counter() < deadline:
         start = time.perf_counter()
         for _ in range(calls):
             job()
-        end = time.perf_counter()
-        yield (end - start) / calls
-        if end > deadline:
+        times.append((time.perf_counter() - start) / calls)
+        calls = max(1, int(1e-3 / times[-1]))
+    return times[1:] or times  # the first wakes the threads
+
+
+def let_threads_settle() -> None:
+    """A pool's threads spin for a while after a call, in the way of the next library's."""
+    for _ in range(40):
+        before = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - before < 0.001:
             return
-        calls = max(1, int(1e-3 * calls / (end - start)))
 
 
-def race(jobs: dict[str, Job], budget: float, rest: float) -> dict[str, Timing]:
+def race(jobs: dict[str, Job], budget: float, threaded: bool) -> dict[str, Timing]:
     """The jobs take turns. One that is slow, and twice as slow as rowkern, gets only the first."""
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(PASSES):
         for name, job in jobs.items():
             if times[name] and min(times[name]) > max(budget, 2 * max(times[ROWKERN.name])):
                 continue
-            time.sleep(rest)
+            if threaded:
+                let_threads_settle()
             times[name] += sample(job, budget / PASSES)
     quartiles = {name: np.percentile(seen, (25, 50, 75)).tolist() for name, seen in times.items()}
     return {
@@ -202,9 +211,7 @@ def work(pipe: Any, share: list[Point], core: int, options: argparse.Namespace) 
         if ROWKERN.name in compiled[point]:
             with reporting(pipe, point, "timing"):
                 jobs = {name: bind(*arrays) for name, bind in compiled[point].items()}
-                # A pool's threads spin for a while after a call, in the way of the next library's.
-                rest = min(options.budget, 0.01) if place == "cpu" else 0
-                pipe.send(judge(point, peers, race(jobs, options.budget, rest)))
+                pipe.send(judge(point, peers, race(jobs, options.budget, place == "cpu")))
     pipe.send(None)
     with contextlib.suppress(EOFError):
         pipe.recv()
@@ -272,6 +279,10 @@ def run(places: list[str], options: argparse.Namespace) -> Iterator[Record]:
         # Tearing these libraries down takes seconds, so none ends while another is timed.
         for pipe, _ in workers:
             pipe.close()
+        deadline = time.perf_counter() + 3
+        for child in multiprocessing.active_children():
+            child.join(max(0, deadline - time.perf_counter()))
+            child.kill()
 
 
 def main() -> int:
