@@ -93,7 +93,8 @@ def numba_job(numba: Any, arrays: list[Any]) -> Job:
 def compare(
     case: str, context: rk.Context, ours: Job, rivals: list[tuple[str, Job, float]]
 ) -> record.Record:
-    own, *times = (t / 1e3 for t in medians([ours, *(job for _, job, _ in rivals)], 1, 7))
+    # One after another: JAX frees its results in the background, while the next job would run.
+    own, *times = (medians([job], 1, 5)[0] / 1e3 for job in (ours, *(job for _, job, _ in rivals)))
     judged = [
         record.rival(name, taken, own, f">={target:g}x", f"focal formula against {name}")
         for (name, _, target), taken in zip(rivals, times, strict=True)
