@@ -11,12 +11,51 @@
 
 enum { MOST_BLOCKS = 16, WORKSPACE = RK_MAX_REGISTERS * RK_LANES * (int)sizeof(double) };
 
+/* Fetching the next tile and storing the last, which are spread over the instructions as a compiled
+ * kernel spreads them over its chunks: a line of each for every block that is finished. */
+typedef struct traffic {
+    const char *ahead[RK_MAX_ARGS];
+    rk_backlog *backlogs[RK_MAX_ARGS];
+    int inputs, outputs;
+    int passes, credit; /* instructions for a block of cells, and those run since the last line */
+} traffic;
+
+static void open_traffic(traffic *t, const rk_code *code, const rk_tile *tile)
+{
+    t->inputs = t->outputs = t->passes = t->credit = 0;
+    for (int a = 0; a < code->arg_count; a++) {
+        const rk_arg *arg = &code->args[a];
+        if (arg->role == RK_ROLE_IN && (!code->by_rows || arg->extent == RK_PER_CELL))
+            t->ahead[t->inputs++] = tile->ahead[a];
+        if (arg->role == RK_ROLE_OUT)
+            t->backlogs[t->outputs++] = &tile->backlogs[a];
+    }
+    for (int s = 0; s < code->stage_count; s++)
+        t->passes += code->stages[s].cells ? code->stages[s].end - code->stages[s].begin : 0;
+}
+
+static void carry_on(traffic *t, int blocks)
+{
+    for (t->credit += blocks; t->credit >= t->passes; t->credit -= t->passes) {
+        for (int k = 0; k < t->inputs; t->ahead[k++] += RK_LINE)
+            rk_prefetch(t->ahead[k], RK_LINE);
+        for (int k = 0; k < t->outputs; k++) {
+            rk_backlog *backlog = t->backlogs[k];
+            if (backlog->stored < backlog->bytes) {
+                rk_store_past_cache(backlog, backlog->stored, RK_LINE);
+                backlog->stored += RK_LINE;
+            }
+        }
+    }
+}
+
 /* The part of a tile that the registers hold. Its blocks are one step of several groups where rows
  * are narrow, and otherwise several steps of one group. */
 typedef struct window {
     const rk_code *code;
     const rk_tile *tile;
     rk_breach *breach;
+    traffic *traffic;
     bool by_groups;
     int capacity, steps; /* blocks in a register, and in a group */
     int group, step, blocks;
@@ -70,7 +109,9 @@ static void note(const window *w, const rk_instruction *x, int block, int lane, 
 static void run(const rk_code *code, const rk_tile *tile, int groups, rk_breach *breach)
 {
     const int size = code->in_double ? sizeof(double) : sizeof(float);
-    window w = {.code = code, .tile = tile, .breach = breach};
+    traffic turns;
+    open_traffic(&turns, code, tile);
+    window w = {.code = code, .tile = tile, .breach = breach, .traffic = &turns};
     w.capacity = fewer(MOST_BLOCKS, WORKSPACE / (code->registers * RK_LANES * size));
     w.steps = !code->by_rows ? 1
               : tile->along  ? (tile->width + RK_LANES - 1) / RK_LANES

@@ -186,7 +186,13 @@ static void TYPED(fold_along)(const window *w, bool sum, double *restrict partia
 static void TYPED(run_stage)(const window *w, const rk_code_stage *stage, TYPED(machine) * m)
 {
     const rk_instruction *const end = w->code->instructions + stage->end;
+    /* A row kernel's stages are short enough to take their turns all at once. */
+    const int share = w->code->by_rows ? 0 : w->blocks;
+    if (w->code->by_rows && stage->cells)
+        carry_on(w->traffic, w->blocks * (stage->end - stage->begin));
     for (const rk_instruction *x = w->code->instructions + stage->begin; x < end; x++) {
+        if (share)
+            carry_on(w->traffic, share);
         real *to = m->space + x->to * w->capacity * RK_LANES;
         if (x->operands[0] < 0) {
             m->registers[x->to] = TYPED(load)(w, x, to);
@@ -197,6 +203,7 @@ static void TYPED(run_stage)(const window *w, const rk_code_stage *stage, TYPED(
         const bool varies = (a.stride | b.stride | c.stride) != 0;
         if (x->op == OP_WEIGH && x + 2 < end && TYPED(deliver)(w, x, a, b)) {
             x += 2;
+            w->traffic->credit += 2 * share;
         } else if (x->op < OP_IS_NUMBER) {
             TYPED(compute)(x->op, to, varies ? w->blocks : 1, a, b, c);
             m->registers[x->to] = (TYPED(operand)){to, varies ? RK_LANES : 0};
