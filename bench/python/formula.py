@@ -93,7 +93,7 @@ def numba_job(numba: Any, arrays: list[Any]) -> Job:
 def compare(
     case: str, context: rk.Context, ours: Job, rivals: list[tuple[str, Job, float]]
 ) -> record.Record:
-    # One after another: JAX frees its results in the background, while the next job would run.
+    # One after another: on one core, the job that follows a rival is charged for its aftermath.
     own, *times = (medians([job], 1, 5)[0] / 1e3 for job in (ours, *(job for _, job, _ in rivals)))
     judged = [
         record.rival(name, taken, own, f">={target:g}x", f"focal formula against {name}")
