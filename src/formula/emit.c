@@ -293,6 +293,8 @@ static void write_declaration(const writer *w, const rk_arg *arg)
 
 static void write_hints(FILE *file, const rk_code *code)
 {
+    if (code->by_rows && code->in_double)
+        fputs("#define RK_MATH_CALL_DOUBLES\n", file);
     if (code->by_rows || code->in_double || code->count > INTERLEAVED_TO)
         return;
     if (code->count >= INTERLEAVED_FROM)
