@@ -76,6 +76,7 @@ RK_INLINE bool rk_shortcut(int32_t *flag, const rk_breach *first, bool live, boo
         const type *in;                             \
         type *out;                                  \
         rk_backlog backlog;                         \
+        size_t turn;                                \
         const char *ahead;                          \
         type value;                                 \
     } name;
@@ -143,18 +144,25 @@ typedef uint8_t rk_pace_with_;
     if (RK_ROLE_##role >= RK_ROLE_OUT)                \
         rk_f->name.out[rk_i] = name;
 
-/* What a chunk stores of an output's backlog. */
-#define RK_CHUNK_BYTES(type) (sizeof(type) == 1 ? RK_LINE : RK_CHUNK * sizeof(type))
-#define RK_ELEMENT_TRAFFIC(k, n, role, type, name, ...)                                   \
-    if (RK_READS(RK_ROLE_##role))                                                         \
-        rk_prefetch(rk_frame.name.ahead + rk_at * sizeof(type), RK_CHUNK * sizeof(type)); \
-    if (RK_WRITES(RK_ROLE_##role))                                                        \
-        rk_store_backlog(&rk_frame.name.backlog, rk_chunk *RK_CHUNK_BYTES(type),          \
-                         RK_CHUNK_BYTES(type));
-#define RK_ELEMENT_SETTLE(k, n, role, type, name, ...)                         \
-    if (RK_WRITES(RK_ROLE_##role))                                             \
-        rk_settle_backlog(&rk_t->backlogs[n], rk_chunks *RK_CHUNK_BYTES(type), \
-                          RK_CHUNK_BYTES(type));
+/* Each chunk stores rk_quota bytes, as many as it writes. The backlogs take turns, each from the
+ * chunk `turn` on: side by side, two at the same place in their pages run at half speed on Zen. */
+#define RK_CHUNK_BYTES(role, type) \
+    (!RK_WRITES(RK_ROLE_##role) ? 0 : sizeof(type) == 1 ? RK_LINE : RK_CHUNK * sizeof(type))
+#define RK_ELEMENT_QUOTA(k, n, role, type, ...) +RK_CHUNK_BYTES(role, type)
+#define RK_ELEMENT_TURN(k, n, role, type, name, ...)                       \
+    rk_frame.name.turn = rk_before ? rk_chunks * rk_before / rk_quota : 0; \
+    rk_before += RK_CHUNK_BYTES(role, type);
+#define RK_ELEMENT_TRAFFIC(k, n, role, type, name, ...)                                         \
+    if (RK_READS(RK_ROLE_##role))                                                               \
+        rk_prefetch(rk_frame.name.ahead + rk_at * sizeof(type), RK_CHUNK * sizeof(type));       \
+    if (RK_WRITES(RK_ROLE_##role) && (rk_chunk - rk_frame.name.turn) * rk_quota <               \
+                                         rk_frame.name.backlog.bytes / rk_quota * rk_quota)     \
+        rk_store_past_cache(&rk_frame.name.backlog, (rk_chunk - rk_frame.name.turn) * rk_quota, \
+                            rk_quota);
+#define RK_ELEMENT_SETTLE(k, n, role, type, name, ...)                                     \
+    if (RK_WRITES(RK_ROLE_##role))                                                         \
+        rk_settle_backlog(&rk_t->backlogs[n], (rk_chunks - rk_frame.name.turn) * rk_quota, \
+                          rk_quota);
 
 /* A last, short chunk overlaps the one before it, so no loop has a remainder. The second pass
  * visits that chunk, a tile shorter than one, and of the others the lanes whose flag is lowered.
@@ -188,6 +196,10 @@ typedef uint8_t rk_pace_with_;
             return rk_second_##k(rk_t, rk_first, 0);                                           \
         const size_t rk_last = (size_t)rk_t->count - RK_CHUNK;                                 \
         const size_t rk_chunks = ((size_t)rk_t->count + RK_CHUNK - 1) / RK_CHUNK;              \
+        const size_t rk_written = 0 RK_EACH(RK_ELEMENT_QUOTA, k, __VA_ARGS__);                 \
+        const size_t rk_quota = rk_written ? rk_written : 1;                                   \
+        size_t rk_before = 0;                                                                  \
+        RK_EACH(RK_ELEMENT_TURN, k, __VA_ARGS__)                                               \
         int32_t rk_flags[RK_CHUNK];                                                            \
         RK_PACE rk_zeros[RK_CHUNK];                                                            \
         RK_LANE_LOOP rk_flags[i] = rk_flags[i + RK_LANES] = -1;                                \

@@ -44,14 +44,7 @@ RK_INLINE void rk_store_past_cache(const rk_backlog *backlog, size_t at, size_t 
 #endif
 }
 
-/* The same, if the backlog has them all. */
-RK_INLINE void rk_store_backlog(const rk_backlog *backlog, size_t at, size_t bytes)
-{
-    if (at + bytes <= backlog->bytes)
-        rk_store_past_cache(backlog, at, bytes);
-}
-
-/* Reports that rk_store_backlog was called for all before `end`, in steps of `bytes`. */
+/* Reports that a backlog is stored as far as whole steps of `bytes` go, up to `end`. */
 RK_INLINE void rk_settle_backlog(rk_backlog *backlog, size_t end, size_t bytes)
 {
     backlog->stored = end < backlog->bytes ? end : backlog->bytes / bytes * bytes;
