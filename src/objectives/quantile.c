@@ -36,6 +36,7 @@ RK_INLINE rk_derivatives ordinary_pinball(float x, float half_scale, float offse
 }
 
 /* The same in plain floats, for one output with a moderate scale. x = r x steepness. */
+#define RK_INTERLEAVE
 RK_KERNEL(rk_lean_pinball_gradient, RK_GRADIENT_ARGS, RK_PARAM(float, half_scale),
           RK_PARAM(float, steepness), RK_PARAM(float, offset))
 {
@@ -48,6 +49,7 @@ RK_KERNEL(rk_lean_pinball_gradient, RK_GRADIENT_ARGS, RK_PARAM(float, half_scale
     RK_STORE_GRADIENT(tiny ? weight * r * 12.5f : weight * (half_scale * (step + offset)),
                       weight * (12.5f * rk_maxf(ratio, 3e-4f)));
 }
+#undef RK_INTERLEAVE
 
 RK_KERNEL(rk_pinball_loss, RK_MARGIN(double), RK_ROW_LABEL(double), RK_WEIGHT(double),
           RK_FOLD_SUM(double, loss), RK_PER_OUTPUT(alpha), RK_PARAM(double, factor),

@@ -117,18 +117,18 @@ typedef uint8_t rk_pace_with_;
         rk_zeros[rk_i] = 0;                                           \
     }
 
-/* A formula's kernel may name a parameter that rk_math_square_orf looks at. In a loop of
- * its own for each outcome, the compiler drops the other's work. */
-#ifdef RK_EXPONENT
-#define RK_ELEMENT_CHUNK(k)                \
+/* Where a kernel stands, RK_EXPONENT may name a parameter that rk_math_square_orf looks at. In a
+ * loop of its own for each outcome, the compiler drops the other's work. */
+#define RK_ELEMENT_LOOPS(k)                \
     if (rk_frame.RK_EXPONENT.value == 2) { \
         RK_ELEMENT_LOOP(k)                 \
     } else {                               \
         RK_ELEMENT_LOOP(k)                 \
     }
-#else
-#define RK_ELEMENT_CHUNK RK_ELEMENT_LOOP
-#endif
+#define RK_UNLESS_RK_EXPONENT , RK_ELEMENT_LOOP /* not defined, so not replaced */
+#define RK_LATTER(former, latter, ...) latter
+#define RK_ELEMENT_CHUNK(k) \
+    RK_APPLY(RK_LATTER, RK_JOIN(RK_UNLESS_, RK_EXPONENT), RK_ELEMENT_LOOPS, )(k)
 
 #define RK_ELEMENT_LOAD(k, n, role, type, name, ...)                    \
     type name = RK_READS(RK_ROLE_##role)          ? rk_f->name.in[rk_i] \
