@@ -296,10 +296,11 @@ static rk_status nvrtc_run(rk_compilation *compilation)
     const int architecture = nearest_architecture(&nvrtc, compilation->target.architecture);
     const bool cubin = architecture == compilation->target.architecture;
     rk_path text;
-    /* Its own cache would start the driver, and then a child of fork() could not use a GPU. */
-    rk_path_format(text, "%s -default-device -arch=%s_%d %s %s", rk_options_cuda,
-                   cubin ? "sm" : "compute", architecture, version >= 1204 ? "-minimal" : "",
-                   version >= 1209 ? "-no-cache" : "");
+    /* It would lift the whole process's limit on stacks while it works. Its own cache would start
+     * the driver, and then a child of fork() could not use a GPU. */
+    rk_path_format(text, "%s -default-device -modify-stack-limit=false -arch=%s_%d %s %s",
+                   rk_options_cuda, cubin ? "sm" : "compute", architecture,
+                   version >= 1204 ? "-minimal" : "", version >= 1209 ? "-no-cache" : "");
     char *options[MOST_OPTIONS];
     const int count = rk_words_add(options, 0, MOST_OPTIONS, text);
 

@@ -1,8 +1,11 @@
 /* The GPU's side without a GPU: the real NVRTC, and the mock driver. */
 #include <dlfcn.h>
 #include <elf.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -78,6 +81,36 @@ START_TEST(a_newer_gpu_gets_ptx)
     ASSERT_OK(rk_compile_kernel(&(rk_kernel_text){constant_text(1), ""}, "constant",
                                 &(rk_target){.entry = "all", .architecture = 990}, false, &code));
     ck_assert(strstr(code.data, ".entry rk_constant_all"));
+    free(code.data);
+}
+END_TEST
+
+static atomic_bool compiled;
+
+static void *note_highest_stack_limit(void *highest)
+{
+    for (struct rlimit now; !compiled; usleep(200))
+        if (getrlimit(RLIMIT_STACK, &now) == 0 && now.rlim_cur > *(rlim_t *)highest)
+            *(rlim_t *)highest = now.rlim_cur;
+    return NULL;
+}
+
+/* A process that another thread starts meanwhile would inherit a lifted limit. */
+START_TEST(the_limit_on_stacks_is_never_lifted)
+{
+    struct rlimit limit;
+    ck_assert(getrlimit(RLIMIT_STACK, &limit) == 0);
+    rlim_t highest = limit.rlim_cur = 4 << 20;
+    ck_assert(setrlimit(RLIMIT_STACK, &limit) == 0);
+    pthread_t watcher;
+    ck_assert(pthread_create(&watcher, NULL, note_highest_stack_limit, &highest) == 0);
+    use_own_cache();
+    rk_bytes code;
+    ASSERT_OK(rk_compile_kernel(&(rk_kernel_text){constant_text(1), ""}, "constant",
+                                &(rk_target){.entry = "all", .architecture = 90}, false, &code));
+    compiled = true;
+    pthread_join(watcher, NULL);
+    ck_assert_uint_eq(highest, limit.rlim_cur);
     free(code.data);
 }
 END_TEST
@@ -228,6 +261,7 @@ void add_tests(void)
     }
     add_loop_test(an_entry_compiles_alone, 2);
     add_test(a_newer_gpu_gets_ptx);
+    add_test(the_limit_on_stacks_is_never_lifted);
     add_loop_test(it_describes_a_text_where_no_c_compiler_works, 2);
     add_test(c_that_is_not_cuda_fails_the_call);
     add_test(each_width_loads_its_entry_once);
