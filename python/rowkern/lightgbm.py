@@ -26,6 +26,8 @@ __all__ = ["Classifier", "Model", "Regressor", "metric", "train"]
 
 # What its metrics read, besides the parameters of the losses.
 _FOR_METRICS = ("auc_mu_weights", "eval_at", "label_gain", "multi_error_top_k")
+_BY_CLASS = ("pos_bagging_fraction", "neg_bagging_fraction")
+_SAMPLING = ("boosting", "bagging_freq", *_BY_CLASS)
 _NO_METRIC = ("", "None", "none", "na", "null", "custom")
 _DESCRIPTION = "rowkern-description "
 
@@ -93,11 +95,25 @@ def _canonical(params: Mapping[str, Any]) -> dict[str, Any]:
     """With the main name for each alias that matters here. As in LightGBM, the main name wins."""
     found = dict(params)
     mains = ("objective", "metric", "num_class", "num_threads", "num_iterations", "verbosity")
-    for main in (*mains, "boosting", "categorical_feature", "feature_pre_filter", *_FOR_METRICS):
+    for main in (*mains, *_SAMPLING, "categorical_feature", "feature_pre_filter", *_FOR_METRICS):
         for alias in _ConfigAliases.get_sorted(main):
             if found.get(alias) is not None:
                 found.setdefault(main, found.pop(alias) if alias != main else None)
     return found
+
+
+def _check_sampling(params: Mapping[str, Any]) -> None:
+    """Refuses the ways to sample rows that LightGBM has only for its own objectives."""
+    if str(params.get("boosting")).lower() in ("rf", "random_forest"):
+        raise ValueError("LightGBM's random forest takes no custom objective")
+    # It would ignore the fractions, and by query it would grow each tree on no rows.
+    asked = [name for name in _BY_CLASS if float(params.get(name) or 1) < 1]
+    if str(params.get("bagging_by_query")).lower() in ("true", "+"):
+        asked.append("bagging_by_query")
+    if asked and int(params.get("bagging_freq") or 0) > 0:
+        raise ValueError(
+            f"LightGBM's '{asked[0]}' takes no custom objective; use 'bagging_fraction' alone"
+        )
 
 
 def _row_weights(problem: Problem) -> Any:
@@ -179,8 +195,7 @@ def train(
         raise TypeError("each of 'callbacks' must be a function, as LightGBM's are")
     params = _canonical(params)
     objective = settings.resolve(objective, params.get("num_class"))
-    if params.get("boosting") in ("rf", "random_forest"):
-        raise ValueError("LightGBM's random forest takes no custom objective")
+    _check_sampling(params)
     num_boost_round = params.pop("num_iterations", None) or num_boost_round
     settings.check_rounds(num_boost_round, early_stopping_rounds, evals)
     metrics = params.pop("metric", None)
@@ -189,7 +204,7 @@ def train(
     params = {"verbosity": 0, "feature_pre_filter": False, **params}
     shared = (*_FOR_METRICS, "num_threads", "verbosity")
     metric_params |= {name: params[name] for name in shared if name in params}
-    if str(params.pop("boost_from_average", True)).lower() == "false" and intercept is None:
+    if str(params.pop("boost_from_average", True)).lower() in ("false", "-") and intercept is None:
         intercept = 0
 
     if objective.name == "binary:hinge" and intercept is None:
@@ -236,8 +251,8 @@ def train(
         show.order = 25  # type: ignore[attr-defined]  # after recording, before stopping
         names = [name for name, _, _ in valid.values()]
         booster = lightgbm.train(
-            params, dataset, num_boost_round, list(valid), names, evaluate, None, False,
-            [*watchers, show],
+            params, dataset, num_boost_round, list(valid), names, evaluate,
+            callbacks=[*watchers, show],
         )  # fmt: skip
     booster.params["objective"] = "none"
     booster.model_from_string(_with_intercept(booster.model_to_string(), start))

@@ -168,6 +168,9 @@ def train(
 
     Inside XGBoost's `CommunicatorContext`, the ranks train one model on the rows of them all.
     """
+    # Earlier releases take no 'base_score' for each output.
+    if tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 1):
+        raise ImportError(f"training needs XGBoost 3.1 or newer, found {xgboost.__version__}")
     settings.check_types(params, callbacks, context)
     objective = settings.resolve(objective, params.get("num_class"))
     settings.check_rounds(num_boost_round, early_stopping_rounds, evals)

@@ -284,6 +284,29 @@ def test_lightgbms_random_forest_is_refused():
         open_library("lightgbm").train(rk.Data(X, Y), "binary", 1, {"boosting_type": "rf"})
 
 
+@pytest.mark.parametrize(
+    ("asked", "name"),
+    [
+        ({"pos_bagging_fraction": 0.5}, "pos_bagging_fraction"),
+        ({"neg_subsample": 0.5}, "neg_bagging_fraction"),
+        ({"bagging_by_query": True, "bagging_fraction": 0.5}, "bagging_by_query"),
+    ],
+)
+def test_bagging_that_needs_lightgbms_own_objective_is_refused(asked, name):
+    library, data = open_library("lightgbm"), rk.Data(X, Y)
+    with pytest.raises(ValueError, match=f"'{name}' takes no custom objective"):
+        library.train(data, "binary", 1, asked | {"subsample_freq": 1})
+    unbagged = library.train(data, "binary", 1, asked)
+    assert np.array_equal(unbagged.margin(X), library.train(data, "binary", 1).margin(X))
+
+
+def test_an_old_xgboost_is_named(monkeypatch):
+    library = open_library("xgboost")
+    monkeypatch.setattr(library.native, "__version__", "3.0.5")
+    with pytest.raises(ImportError, match=r"XGBoost 3\.1 or newer, found 3\.0\.5"):
+        library.train(rk.Data(X, Y), "binary")
+
+
 def test_importing_rowkern_imports_no_library():
     code = "import sys, rowkern; print({'xgboost', 'lightgbm', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
