@@ -88,6 +88,7 @@ def test_it_gives_the_same_model_and_fetches_nothing(
     assert walks is None or set(walks) == {"multi_strategy" not in params}
     expected = library.train(seen, objective, **options, resident=False)
     assert len(fetches) == 8 * 3
+    assert '"validate_parameters":"1"' in found.booster.save_config()
     assert_same(found, expected, data.X)
 
 

@@ -104,7 +104,6 @@ def _rounds_of(booster: xgboost.Booster, begin: int, end: int) -> bytes:
     try:
         # Waking a team of threads to write a few trees has taken 6 ms.
         _check_call(_LIB.XGBoosterSetParam(part, b"nthread", b"1"))
-        _check_call(_LIB.XGBoosterSetParam(part, b"validate_parameters", b"0"))
         results = ctypes.byref(size), ctypes.byref(model)
         _check_call(_LIB.XGBoosterSaveModelToBuffer(part, b'{"format": "ubj"}', *results))
         return ctypes.string_at(model, size.value)
@@ -147,7 +146,7 @@ class Margins:
         self._X, self._features = X, lend(X, gpu) if X is not problem.X else X
         rows, width = X.shape
         # Making a booster may be a collective call, and the ranks would not all choose alike.
-        self._walks = width <= _NARROW and rows * width >= _WORTH_WALKING and context.ranks == 1
+        self.walks = width <= _NARROW and rows * width >= _WORTH_WALKING and context.ranks == 1
         self._vector = context.vector(np.full(problem.shape, intercept), label="margin")
         self._gpu, self._rounds = gpu, 0
         self._proxy = ctypes.c_void_p()
@@ -160,8 +159,8 @@ class Margins:
         if rounds < self._rounds:
             raise Obstacle("the booster has lost trees")
         if rounds > self._rounds:
-            self._walks = self._walks and self._walk(booster, rounds)
-            if not self._walks:
+            self.walks = self.walks and self._walk(booster, rounds)
+            if not self.walks:
                 self._vector.assign(self._predict(booster, rounds))
             self._rounds = rounds
         return self._vector

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -197,6 +198,19 @@ class Loop:
             for metric, score in scores.items():
                 self.history.setdefault(name, {}).setdefault(metric, []).append(score)
 
+    @contextlib.contextmanager
+    def _quick_slices(self) -> Iterator[None]:
+        """A slice would validate the booster's parameters anew, which is a quarter of its cost."""
+        if not any(margins.walks for margins in self._resident.values()):
+            yield
+            return
+        validates = configuration(self.booster)["generic_param"]["validate_parameters"]
+        self.booster.set_param("validate_parameters", "0")
+        try:
+            yield
+        finally:
+            self.booster.set_param("validate_parameters", validates)
+
     def run(self, rounds: int, callbacks: Sequence[TrainingCallback], progress: Progress) -> None:
         context, shape = self._training.context, self._training.shape
         out = context.zeros(shape, label="gradient"), context.zeros(shape, label="hessian")
@@ -207,7 +221,7 @@ class Loop:
         if self._resident and (self.booster is not original or self.booster.num_boosted_rounds()):
             self._resident = {}
             announce("a callback has replaced the booster")
-        with Watch(self.booster) as watch:
+        with self._quick_slices(), Watch(self.booster) as watch:
             for index in range(rounds):
                 if any(each.before_iteration(self.booster, index, log) for each in callbacks):
                     break
