@@ -72,11 +72,14 @@ def test_weights_pass_between_queries_and_rows(library):
 
 
 def test_cv_matches_the_built_in(library):
-    matrix, objective = native_data(library, task("binary")), rk.objective("binary")
+    # Rounding picks among splits that tie. With weights, only those tie that part the training rows
+    # alike, which held-out rows can still tell apart.
+    data, objective = task("binary"), rk.objective("binary")
+    weight = np.random.default_rng(0).uniform(0.5, 2, len(data.y))
+    matrix = native_data(library, rk.Data(data.X, data.y, weight))
     metric, cv = library.ours.metric(objective), library.native.cv
     if library.name == "lightgbm":
         params = library.params | {"objective": "binary", "boost_from_average": False}
-        # Rounding picks among splits that tie, and only held-out rows can tell those apart.
         folds = {"nfold": 3, "eval_train_metric": True}
         expected = cv(params, matrix, 4, **folds)["train binary_logloss-mean"]
         params["objective"] = objective

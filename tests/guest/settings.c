@@ -244,6 +244,8 @@ static void work_without_files(void)
     const rk_context_options logging = {.size = sizeof logging, .allocation_log = test_path("log")};
     rk_objective *cubic = ASSERT_MADE(
         rk_formula_new(&(rk_formula){sizeof(rk_formula), .loss = "m^3", .link = "2 * m + 1"}));
+    /* LLVM's OpenMP runtime needs a file to start. */
+    ASSERT_OK(rk_context_free(ASSERT_MADE(rk_context_new("cpu", NULL))));
     limit_files(0);
     ASSERT_NOT_MADE(rk_context_new(test_devices(), &logging), RK_EINVAL, strerror(EMFILE));
     ASSERT_NOT_MADE(rk_program_new("RK_KERNEL(k, RK_OUT(float, y)) { *y = 1; }", NULL), RK_ECOMPILE,

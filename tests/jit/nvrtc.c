@@ -152,7 +152,7 @@ START_TEST(each_width_loads_its_entry_once)
     for (int round = 0; round < 2; round++) {
         ASSERT_OK(launch(context, program, "k", 2, 0));
         ck_assert_str_eq(mock->entry, "rk_k_w2");
-        ASSERT_OK(launch(context, program, "k", 5000, 0));
+        ASSERT_OK(launch(context, program, "k", 20000, 0));
         ck_assert_str_eq(mock->entry, "rk_k_wide");
         ck_assert_int_eq(mock->modules, 2);
     }
