@@ -1,9 +1,12 @@
 #include "ceiling.h"
 
+#include <stdatomic.h>
+
 #include "cpu/threads.h"
 
 enum { LINE = 16, AHEAD = 32 * LINE }; /* floats in a cache line, and from a load to its prefetch */
-enum { NON_TEMPORAL = 1, PREFETCH = 2, ALONE = 4, VARIANTS = 8 };
+enum { NON_TEMPORAL = 1, PREFETCH = 2, OTHER_THREADS = 4, VARIANTS = 8 };
+enum { SLICES = 32 }; /* for each thread */
 
 /* Each line of the per-row inputs goes with `width` lines of margins. An absent input repeats the
  * labels, which costs no traffic. */
@@ -87,6 +90,32 @@ static rk_work widest_loop(void)
 }
 #endif
 
+typedef struct slices {
+    stream *stream;
+    atomic_int taken;
+} slices;
+
+static void take_slices(void *data, int part, int parts)
+{
+    (void)part;
+    slices *all = data;
+    for (int slice; (slice = atomic_fetch_add(&all->taken, 1)) < parts * SLICES;)
+        widest_loop()(all->stream, slice, parts * SLICES);
+}
+
+/* Beside a fixed share for each thread there is another way. Waking the threads may cost more than
+ * a small problem does, and on a large one the slowest core would hold up the rest. */
+static void run_threads(stream *s, int threads)
+{
+    slices all = {.stream = s};
+    if (!(s->variant & OTHER_THREADS))
+        rk_threads_run(threads, widest_loop(), s);
+    else if (s->lines * LINE < 1 << 18)
+        rk_threads_run(1, widest_loop(), s);
+    else
+        rk_threads_run(threads, take_slices, &all);
+}
+
 static void stream_over(const cpu_ceiling *ceiling, float *const arrays[ARRAYS])
 {
     const workload *work = &ceiling->problem->work;
@@ -104,11 +133,10 @@ static void stream_over(const cpu_ceiling *ceiling, float *const arrays[ARRAYS])
                 .spread = work->pairs ? 2 : 1,
                 .variant = ceiling->variant,
                 .read_only = true};
-    const int threads = ceiling->variant & ALONE ? 1 : info.threads;
     if (work->reduces)
-        rk_threads_run(threads, widest_loop(), &s);
+        run_threads(&s, info.threads);
     s.read_only = false;
-    rk_threads_run(threads, widest_loop(), &s);
+    run_threads(&s, info.threads);
 }
 
 bool ceiling_run(void *data)
@@ -141,8 +169,9 @@ bool ceiling_tune(cpu_ceiling *ceiling)
     if ((work->rows == last->rows || out_of_cache) && work->width == last->width &&
         work->pairs == last->pairs)
         return true;
-    /* Waking the threads may cost more than a small problem does. */
-    const int variants = work->rows * work->width < 1 << 18 ? VARIANTS : ALONE;
+    rk_context_info info = {.size = sizeof info};
+    rk_context_get_info(ceiling->problem->context, &info);
+    const int variants = info.threads > 1 ? VARIANTS : OTHER_THREADS;
     ceiling->variant = 0;
     cpu_ceiling trials[VARIANTS];
     bench_job jobs[VARIANTS];
