@@ -217,7 +217,7 @@ def draw_plots(places: Places, folder: Path) -> str:
 
 def has_column(results: list[Record]) -> bool:
     """A place with only a few cases of its own is listed among the other figures instead."""
-    return any("series" in r or is_objective(r) for r in results)
+    return len(results) >= 20 or any("series" in r or is_objective(r) for r in results)
 
 
 def page(places: Places, plots: str) -> str:
