@@ -69,7 +69,7 @@ bench-python:
 	$(python) bench/python/rounds.py --json $(BUILD)/bench/rounds.json
 	$(python) bench/python/formula.py --json $(BUILD)/bench/formula.json
 
-# Left out: suites that crash kernels or fill the card on purpose. Failed driver calls are no
+# Left out: suites that fork or fill the card on purpose. Failed driver calls are no
 # finding either, since tests provoke them.
 sanitize-gpu:
 	@$(call build,ON,OFF,all)

@@ -1,4 +1,4 @@
-/* What needs a process in which CUDA has not started, or leaves one in which it is dead. */
+/* What needs a process in which CUDA has not started. */
 #include "child.h"
 #include "cuda_calls.h"
 
@@ -79,24 +79,8 @@ START_TEST(a_forked_child_is_told_why)
 }
 END_TEST
 
-START_TEST(a_faulting_kernel_is_fatal)
-{
-    void *data = NULL;
-    rk_context *context = test_context_new(NULL);
-    rk_vector *y = filled(context, ROWS, 1);
-    ASSERT_FAILS(RK_TRANSFORM(context, stray, rk_rows(0, ROWS), .offset = INT64_C(1) << 40, .y = y),
-                 RK_EFATAL, "cuda:");
-    ASSERT_FAILS(rk_memory_allocate(context, 0, NULL, 1 << 30, NULL, &data), RK_EFATAL);
-    ck_assert_ptr_null(current_context());
-    ASSERT_OK(rk_vector_free(y));
-    rk_context_free(context);
-    work_on_the_cpu();
-}
-END_TEST
-
 void add_tests(void)
 {
     add_test(no_context_is_made_unasked);
     add_test(a_forked_child_is_told_why);
-    add_test(a_faulting_kernel_is_fatal);
 }

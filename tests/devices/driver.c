@@ -241,6 +241,36 @@ START_TEST(frees_succeed_after_the_driver_has_shut_down)
 }
 END_TEST
 
+/* The driver tells of a kernel's fault at the wait, or at the next launch. A real one is never
+ * provoked, since others may be using the card. */
+START_TEST(a_faulting_kernel_is_fatal)
+{
+    void *data = NULL;
+    rk_context *context = open_on_mock("cuda:0");
+    rk_vector *vector = resident(context);
+    const rk_kernel kernel = kernel_of(RK_SHAPE_ELEMENT, false);
+    ASSERT_OK(rk_transform(context, &kernel, rk_rows(0, 1), &vector, NULL));
+    mock->failure = CUDA_ERROR_ILLEGAL_ADDRESS;
+    mock->fail_after = _i;
+    ASSERT_FAILS(rk_transform(context, &kernel, rk_rows(0, 1), &vector, NULL), RK_EFATAL,
+                 "cuda:", _i ? "queued work" : "the launch");
+    ASSERT_FAILS(rk_memory_allocate(context, 0, NULL, 1 << 30, NULL, &data), RK_EFATAL);
+    ck_assert_int_eq(mock->depth, 0);
+    ASSERT_OK(rk_vector_free(vector));
+    rk_context_free(context);
+
+    float value = 3;
+    rk_context *cpu = ASSERT_MADE(rk_context_new("cpu", NULL));
+    rk_objective *hinge = ASSERT_MADE(rk_objective_new("binary:hinge", NULL));
+    rk_vector *margin = ASSERT_MADE(rk_vector_wrap(cpu, RK_F32, 1, 1, &value, NULL));
+    ASSERT_OK(rk_objective_predict(hinge, margin, margin, NULL));
+    ck_assert(value == 1);
+    rk_objective_free(hinge);
+    ASSERT_OK(rk_vector_free(margin));
+    ASSERT_OK(rk_context_free(cpu));
+}
+END_TEST
+
 START_TEST(a_forked_child_never_calls_the_driver)
 {
     rk_context *context = open_on_mock("cuda:0,0");
@@ -368,6 +398,7 @@ void add_tests(void)
     add_test(peers_reach_each_other_where_they_can);
     add_loop_test(any_failure_keeps_its_class_and_leaks_nothing, 2 * COUNT(failures));
     add_loop_test(frees_succeed_after_the_driver_has_shut_down, COUNT(allocators));
+    add_loop_test(a_faulting_kernel_is_fatal, 2);
     add_test(a_forked_child_never_calls_the_driver);
     add_test(a_piece_gets_its_entry_and_grid);
     add_test(unusable_code_is_named);
