@@ -87,8 +87,12 @@ static rk_status walk_rows(const py_predictor *self, const float *values, int64_
 }
 
 /* Returns None for anything but a few rows of floats in a NumPy array. */
-static PyObject *few(const py_predictor *self, PyObject *source, rk_prediction kind)
+static PyObject *few(const py_predictor *self, PyObject *const *args, Py_ssize_t count)
 {
+    if (count != 2)
+        return PyErr_Format(PyExc_TypeError, "expected 2 arguments, got %zd", count);
+    PyObject *source = args[0];
+    const rk_prediction kind = args[1] == Py_True ? RK_PREDICT_MARGINS : RK_PREDICT_VALUES;
     float values[FEW_VALUES];
     const int64_t room = self->width < FEW_VALUES / FEW_ROWS ? FEW_ROWS * self->width : FEW_VALUES;
     const int64_t rows = ndarray_read_rows(source, self->width, values, room);
@@ -102,16 +106,6 @@ static PyObject *few(const py_predictor *self, PyObject *source, rk_prediction k
     return result;
 }
 
-static PyObject *few_values(py_predictor *self, PyObject *source)
-{
-    return few(self, source, RK_PREDICT_VALUES);
-}
-
-static PyObject *few_margins(py_predictor *self, PyObject *source)
-{
-    return few(self, source, RK_PREDICT_MARGINS);
-}
-
 static void release(void *handle)
 {
     rk_predictor_free(handle);
@@ -123,8 +117,7 @@ static void predictor_dealloc(py_handle *self)
 }
 
 static PyMethodDef methods[] = {{"predict", METHOD(predict), METH_VARARGS, NULL},
-                                {"few_values", METHOD(few_values), METH_O, NULL},
-                                {"few_margins", METHOD(few_margins), METH_O, NULL},
+                                {"few", METHOD(few), METH_FASTCALL, NULL},
                                 {0}};
 
 PyType_Spec predictor_spec = {.name = "rowkern._core.Predictor",

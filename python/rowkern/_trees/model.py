@@ -99,12 +99,6 @@ class Model(model.Model):
         context: Context | None = None,
     ) -> Any:
         """The margins, through the objective's link. For Dask's collections it is lazy."""
-        if offset is None and iteration_range is None and context is None:
-            home, quick = self._quick
-            if home is not default_context():
-                quick = self._make_quick()
-            if quick and (found := quick.few_values(X)) is not None:
-                return found
         return self._predict(_VALUES, X, offset, iteration_range, context)
 
     def margin(
@@ -116,12 +110,6 @@ class Model(model.Model):
         context: Context | None = None,
     ) -> Any:
         """The margins with `offset`, of shape (rows,) or (rows, outputs). For Dask it is lazy."""
-        if offset is None and iteration_range is None and context is None:
-            home, quick = self._quick
-            if home is not default_context():
-                quick = self._make_quick()
-            if quick and (found := quick.few_margins(X)) is not None:
-                return found
         return self._predict(_MARGINS, X, offset, iteration_range, context)
 
     def apply(
@@ -157,6 +145,12 @@ class Model(model.Model):
     def _predict(
         self, kind: int, X: Any, offset: Any, rounds: Rounds, context: Context | None
     ) -> Any:
+        if offset is None and rounds is None and context is None and kind != _LEAVES:
+            home, quick = self._quick
+            if home is not default_context():
+                quick = self._make_quick()
+            if quick and (found := quick.few(X, kind == _MARGINS)) is not None:
+                return found
         check_context(context)
         begin, end = self._range(rounds)
         if is_lazy(X) and kind != _LEAVES:
