@@ -201,6 +201,14 @@ rk_derived rk_derive_softmax(rk_graph *g, rk_expr term)
     return (rk_derived){{gradient, exact, magnitude(g, exact)}};
 }
 
+rk_expr rk_log_loss_hessian(rk_graph *g, bool softmax)
+{
+    if (!softmax)
+        return sigmoid_slope(g, leaf(g, OP_MARGIN, 0));
+    const rk_expr p = unary(g, OP_EXP, leaf(g, OP_LOG_P, 0));
+    return magnitude(g, mul(g, p, sub(g, constant(g, 1), p)));
+}
+
 static rk_expr substitute(rk_graph *g, rk_expr x, const rk_node *mapped, void *data)
 {
     const rk_derived *derived = data;

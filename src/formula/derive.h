@@ -23,6 +23,9 @@ rk_expr rk_if_finite(rk_graph *g, rk_expr x, double otherwise);
 /* By a cell's margin, of the sum of `term` over the cells of its row. */
 rk_derived rk_derive_softmax(rk_graph *g, rk_expr term);
 
+/* The default hessian of log loss, p (1 - p), for a sigmoid or a softmax. */
+rk_expr rk_log_loss_hessian(rk_graph *g, bool softmax);
+
 /* `rule` with the derivatives in the place of their stand-ins. */
 rk_expr rk_apply_rule(rk_graph *g, rk_expr rule, rk_derived derived);
 

@@ -252,6 +252,17 @@ static bool is_log_odds(translation *t)
             (t->link->op == OP_MARGIN || rk_contains(t->graph, t->link, OP_SIGMOID)));
 }
 
+/* Whether the hessian is that of log loss itself, which is never negative and never needs raising.
+ */
+static bool is_curved_as_log_loss(translation *t)
+{
+    rk_graph *g = t->graph;
+    if (t->model->curvatures[0].reweighted)
+        return false;
+    const rk_expr hessian = rk_apply_rule(g, t->rules[0], t->derived[0]);
+    return hessian == rk_log_loss_hessian(g, t->model->classes > 0);
+}
+
 /* In the argument of an exponential. A scale beside a location must not shrink faster than Fisher
  * scoring shrinks a Gaussian's, or it follows the residuals of the rows that were trained on. */
 static double longest_log_step(const translation *t)
@@ -284,7 +295,10 @@ static void plan_boosting(translation *t)
         model->traits |= RK_TRAIT_LARGE_LEAVES | RK_TRAIT_FITS_SCALE | RK_TRAIT_LIKELIHOOD;
     if (exact)
         model->traits &= ~(unsigned)RK_TRAIT_LARGE_LEAVES;
-    model->boosting = exact ? RK_AS_THEY_ARE : is_log_odds(t) ? RK_AS_LOG_ODDS : RK_IN_ROWS;
+    model->boosting = exact                      ? RK_AS_THEY_ARE
+                      : !is_log_odds(t)          ? RK_IN_ROWS
+                      : is_curved_as_log_loss(t) ? RK_AS_THEY_ARE
+                                                 : RK_AS_LOG_ODDS;
 }
 
 /* The output's rule, in which `usual` is the default hessian if that is reweighted. */

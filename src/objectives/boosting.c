@@ -167,11 +167,11 @@ static double *setting(const work *w, int which, int64_t output)
 /* ---- The first pass ---- */
 
 /* No kernel reads both halves of a pair, so the terms of pairs go to scratch vectors. Float32 ones
- * are written where they belong if they are `only_scaled`, all by one factor. */
+ * are written where they belong if they are `only_scaled`, all by one factor. Under RK_ASYNC the
+ * survey's wait serves for this pass too, and the others go on with whatever a bad row has left. */
 static rk_status begin(work *w, const rk_call *call, const rk_terms *terms, bool only_scaled)
 {
     *w = (work){.call = *call, .own = call, .terms = terms};
-    w->call.last = call->options;
     w->shape = rk_calloc(NULL, SETTINGS * (size_t)call->outputs, sizeof *w->shape);
     if (!w->shape)
         return RK_ENOMEM;

@@ -65,7 +65,8 @@ typedef struct rk_call {
     rk_vector *residual;      /* see rk_terms */
     rk_vector *from, *to;     /* for a link */
     /* The caller's options, labelled with the objective's name. Only `last` can have RK_ASYNC: it
-     * is for the pass that writes the outputs. */
+     * is for passes whose results the host does not read, such as the one that writes the outputs.
+     */
     rk_run_options options, last;
     const void *extra; /* for a function to pass on to its rk_step */
 } rk_call;

@@ -183,6 +183,76 @@ START_TEST(log_odds_get_the_size_of_their_hessians_in_any_layout)
 }
 END_TEST
 
+/* ---- Passes ---- */
+
+static const struct {
+    const char *loss, *hessian;
+    int classes;
+    bool surveyed;
+} log_losses[] = {{"-y * log(sigmoid(m)) - (1 - y) * log(1 - sigmoid(m))", NULL, 0, false},
+                  {"softplus(m) - (0.9 * y + 0.05) * m", NULL, 0, false},
+                  {"-y * log(p)", NULL, 3, false},
+                  {"(softplus(m) - y * m) / 3", NULL, 0, true},
+                  {"softplus(m) - y * m", "auto / 3", 0, true},
+                  {"-y * log(p)", "auto / 3", 3, true}};
+
+static problem with_log_loss(int c)
+{
+    const int classes = log_losses[c].classes;
+    problem p =
+        problem_new(classes ? "multiclass" : "regression", classes ? "num_class=3" : NULL, ROWS, 1);
+    rk_objective_free(p.objective);
+    p.objective = ASSERT_MADE(
+        rk_formula_new(&(rk_formula){.size = sizeof(rk_formula),
+                                     .loss = log_losses[c].loss,
+                                     .hessian = log_losses[c].hessian,
+                                     .classes = classes,
+                                     .flags = test_on("cuda") ? 0 : RK_FORMULA_INTERPRET}));
+    p.info = rk_objective_describe(p.objective);
+    return p;
+}
+
+START_TEST(the_hessian_of_log_loss_needs_no_survey)
+{
+    problem p = with_log_loss(_i);
+    results r[2] = {{0}};
+    uint64_t launches[2];
+    for (int k = 0; k < 2; k++) {
+        p.boosting = k;
+        vectors v = vectors_new(&p, (form){0});
+        const rk_counters before = test_counters(test_context(), NULL);
+        ASSERT_OK(call_gradient(&v));
+        launches[k] = test_counters(test_context(), &before).launches;
+        fetch_gradient(&v, &r[k]);
+        vectors_free(&v);
+    }
+    ck_assert_int_eq(launches[1] > launches[0], log_losses[_i].surveyed);
+    const double share = log_losses[_i].classes ? 1.0 / 3 : 0.5, own = share * (1 - share);
+    near("a hessian", r[0].hess[0], log_losses[_i].surveyed ? own / 3 : own);
+    if (!log_losses[_i].surveyed)
+        same_gradient(&p, &r[0], &r[1]);
+    else if (!log_losses[_i].classes)
+        near("a raised hessian", r[1].hess[0], 2 * own / 3);
+    results_free(&r[0]);
+    results_free(&r[1]);
+    problem_free(&p);
+}
+END_TEST
+
+START_TEST(a_bad_row_before_an_asynchronous_survey_surfaces_at_the_wait)
+{
+    const rk_run_options run = {.size = sizeof run, .flags = RK_ASYNC};
+    problem p = problem_new(_i / 2 ? "regression_l1" : "tweedie", NULL, ROWS, 1);
+    p.label[70] = NAN;
+    p.boosting = true;
+    vectors v = vectors_new(&p, (form){.pairs = _i % 2, .run = &run});
+    ASSERT_OK(call_gradient(&v));
+    ASSERT_FAILS(rk_wait(test_context()), RK_EDATA, "row 70: label", "got nan");
+    vectors_free(&v);
+    problem_free(&p);
+}
+END_TEST
+
 /* ---- Bits ---- */
 
 static void same_for_any_split(problem *p)
@@ -267,6 +337,8 @@ void add_tests(void)
     add_loop_test(log_odds_get_the_size_of_their_hessians_in_any_layout, 2 * COUNT(log_odds));
     add_loop_test(gradients_have_the_labels_unit_and_hessians_none, COUNT(homogeneous));
     add_loop_test(rows_that_are_at_their_labels_take_no_step, COUNT(homogeneous));
+    add_loop_test(the_hessian_of_log_loss_needs_no_survey, COUNT(log_losses));
+    add_loop_test(a_bad_row_before_an_asynchronous_survey_surfaces_at_the_wait, 4);
     add_loop_test(a_built_in_has_the_same_bits_for_any_shards_and_layout, objective_count());
     add_loop_test(so_has_each_way_of_surveying, COUNT(surveyed));
     add_loop_test(so_has_a_loss_over_classes, 4);
