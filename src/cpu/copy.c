@@ -6,7 +6,7 @@
 #include "threads.h"
 
 /* What is cleared is about to be added to by all threads, so it had better lie in their caches. */
-enum { BYTES_PER_THREAD = 1 << 20, BYTES_FOR_THREADS = 1 << 18 };
+enum { COPIED_BY_THREADS = 2 << 20, BYTES_FOR_THREADS = 1 << 18 };
 
 /* Many lines are shared out whole; a few long ones are each cut up. */
 static void copy_part(void *data, int part, int parts)
@@ -21,13 +21,11 @@ static void copy_part(void *data, int part, int parts)
                 (const char *)t->from.data + line * t->from.pitch + skip, bytes);
 }
 
+/* It takes all threads or one, since GCC's OpenMP ends those that a smaller team leaves out. */
 void rk_cpu_copy(const rk_transfer *transfer, int threads)
 {
-    const size_t worth = transfer->bytes * transfer->lines / BYTES_PER_THREAD;
-    rk_threads_run(worth < 1                 ? 1
-                   : worth < (size_t)threads ? (int)worth
-                                             : threads,
-                   copy_part, (void *)transfer);
+    rk_threads_run(transfer->bytes * transfer->lines < COPIED_BY_THREADS ? 1 : threads, copy_part,
+                   (void *)transfer);
 }
 
 static void clear_part(void *data, int part, int parts)

@@ -51,7 +51,7 @@ static CUresult copy_pitched(const rk_transfer *transfer, CUstream stream)
     return rk_cuda.cuMemcpy3DPeerAsync(&peer, stream);
 }
 
-static CUresult copy(const rk_gpu *gpu, const rk_transfer *transfer, CUstream stream)
+CUresult rk_cuda_queue_copy(const rk_gpu *gpu, const rk_transfer *transfer, CUstream stream)
 {
     const size_t bytes = transfer->bytes;
     const size_t to = transfer->to.pitch;
@@ -74,8 +74,10 @@ rk_status rk_cuda_copy(rk_device *device, void *stream, const rk_transfer *trans
 {
     if (transfer->bytes == 0 || transfer->lines == 0)
         return RK_OK;
+    if (rk_cuda_staging_pays(device, transfer))
+        return rk_cuda_copy_staged(device, stream, transfer);
     RK_TRY(rk_cuda_enter(device));
-    return rk_cuda_leave(device, "a copy", copy(rk_gpu_of(device), transfer, stream));
+    return rk_cuda_leave(device, "a copy", rk_cuda_queue_copy(rk_gpu_of(device), transfer, stream));
 }
 
 /* Repeats the first of `lines` runs of `bytes` over the others, doubling what is done each time. */
@@ -84,7 +86,7 @@ static CUresult repeat(rk_region first, size_t bytes, size_t lines, CUstream str
     for (size_t done = 1; done < lines; done *= 2) {
         rk_transfer step = {first, first, bytes, done < lines - done ? done : lines - done};
         step.to.data = line_of(&first, done);
-        RK_CUDA_TRY(copy(rk_gpu_of(first.device), &step, stream));
+        RK_CUDA_TRY(rk_cuda_queue_copy(rk_gpu_of(first.device), &step, stream));
     }
     return CUDA_SUCCESS;
 }

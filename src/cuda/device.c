@@ -17,7 +17,7 @@ static void cuda_close(rk_device *device)
         rk_cuda.cuStreamSynchronize(device->streams[i]);
         rk_cuda.cuStreamDestroy(device->streams[i]);
     }
-    for (int i = 0; entered && i < RK_EVENTS && gpu->events[i]; i++)
+    for (int i = 0; entered && i < RK_EVENTS + RK_CUDA_SLOTS && gpu->events[i]; i++)
         rk_cuda.cuEventDestroy(gpu->events[i]);
     rk_cuda_unload(gpu, entered);
     if (entered) {
@@ -90,7 +90,7 @@ static CUresult make_streams_and_events(rk_device *device)
         RK_CUDA_TRY(rk_cuda.cuStreamCreate(&stream, flags));
         device->streams[i] = stream;
     }
-    for (int i = 0; i < RK_EVENTS; i++) {
+    for (int i = 0; i < RK_EVENTS + RK_CUDA_SLOTS; i++) {
         CUevent event = NULL;
         RK_CUDA_TRY(rk_cuda.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
         rk_gpu_of(device)->events[i] = event;

@@ -5,15 +5,15 @@
 #include "device/platform.h"
 #include "driver.h"
 
-enum { RK_CUDA_BUCKETS = 64 };
+enum { RK_CUDA_BUCKETS = 64, RK_CUDA_SLOTS = 3 };
 
 typedef struct rk_gpu {
     CUdevice handle;
     bool primary;   /* or else a repeat, with a context of its own */
     uint64_t peers; /* bit d: the context's device d can reach our memory */
     int architecture, processors, processor_threads, max_pitch;
-    CUevent events[RK_EVENTS];
-    CUmemoryPool pool; /* made when it is first needed */
+    CUevent events[RK_EVENTS + RK_CUDA_SLOTS]; /* the last are for the slots of a staged copy */
+    CUmemoryPool pool;                         /* made when it is first needed */
     struct rk_cuda_module *modules;
     struct rk_cuda_kernel *kernels[RK_CUDA_BUCKETS];
     struct rk_cuda_stamp *origin; /* a stamp whose time is known, to measure others from */
@@ -88,6 +88,13 @@ void rk_cuda_share(rk_device *owner, rk_device *peer);
 rk_status rk_cuda_copy(rk_device *device, void *stream, const rk_transfer *transfer);
 rk_status rk_cuda_fill(rk_device *device, void *stream, const rk_transfer *transfer,
                        uint64_t pattern, size_t size);
+/* Leaves the copy to the driver, whose context is current. */
+CUresult rk_cuda_queue_copy(const rk_gpu *gpu, const rk_transfer *transfer, CUstream stream);
+
+/* staging.c */
+bool rk_cuda_staging_pays(rk_device *device, const rk_transfer *transfer);
+/* The host's memory may be changed, or read, on return. */
+rk_status rk_cuda_copy_staged(rk_device *device, void *stream, const rk_transfer *transfer);
 
 /* launch.c */
 rk_target rk_cuda_target(rk_device *device, const rk_kernel *kernel, int32_t width);

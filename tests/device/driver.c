@@ -1,6 +1,7 @@
 /* The `cuda` device over a mock driver: start-up, contexts, failures and grids. Each test has a
  * process of its own, in which the mock takes the name libcuda.so.1 before rowkern asks for it. */
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -239,8 +240,8 @@ static const struct {
     CUresult result;
     rk_status status;
 } failures[] = {{CUDA_ERROR_OUT_OF_MEMORY, RK_ENOMEM},
-                {CUDA_ERROR_ILLEGAL_ADDRESS, RK_EFATAL},
-                {CUDA_ERROR_NOT_SUPPORTED, RK_EDEVICE}};
+                {CUDA_ERROR_NOT_SUPPORTED, RK_EDEVICE},
+                {CUDA_ERROR_ILLEGAL_ADDRESS, RK_EFATAL}};
 
 /* Fails each call to the driver in turn, with the timeline's calls among them half of the time. */
 START_TEST(any_failure_keeps_its_class_and_leaks_nothing)
@@ -270,6 +271,37 @@ START_TEST(any_failure_keeps_its_class_and_leaks_nothing)
     }
     remove(trace);
     ck_assert_int_gt(failed, 10);
+}
+END_TEST
+
+/* Where nothing can be pinned, the driver makes the copy. */
+START_TEST(a_staged_copy_may_fail_at_any_call)
+{
+    enum { BYTES = 3 << 20 };
+    static char sent[BYTES], back[BYTES];
+    rk_context *context = open_on_mock("cuda:0");
+    rk_device *device = context->platform.devices, *host = context->platform.host;
+    void *there = raw_new(device, RK_MEMORY_PLAIN, BYTES);
+    mock->failure = failures[_i].result;
+    int failed = 0, unstaged = 0;
+    for (int step = 0; step == 0 || mock->fail_after < 0; step++) {
+        mock->fail_after = INT_MAX;
+        ASSERT_OK(rk_memory_trim(context, RK_ALL_DEVICES));
+        memset(sent, step + 1, BYTES);
+        mock->fail_after = step;
+        rk_status status = raw_copy(device, MAIN(device), device, there, host, sent, BYTES);
+        if (status == RK_OK)
+            status = raw_copy(device, MAIN(device), host, back, device, there, BYTES);
+        ASSERT(status == RK_OK ? !memcmp(sent, back, BYTES) : status == failures[_i].status,
+               "step %d: status %d", step, status);
+        failed += status != RK_OK;
+        unstaged += status == RK_OK && mock->fail_after < 0;
+    }
+    mock->fail_after = INT_MAX;
+    ASSERT(failed >= 6 && (unstaged > 0) == (failures[_i].status == RK_ENOMEM), "%d and %d", failed,
+           unstaged);
+    RAW(device, release, RK_MEMORY_PLAIN, MAIN(device), there, BYTES);
+    close_cleanly(context);
 }
 END_TEST
 
@@ -457,6 +489,7 @@ void add_tests(void)
     add_test(an_address_tells_its_gpu);
     add_test(peers_reach_each_other_where_they_can);
     add_loop_test(any_failure_keeps_its_class_and_leaks_nothing, 2 * COUNT(failures));
+    add_loop_test(a_staged_copy_may_fail_at_any_call, 2);
     add_loop_test(frees_succeed_after_the_driver_has_shut_down, COUNT(allocators));
     add_loop_test(a_faulting_kernel_is_fatal, 2);
     add_test(a_forked_child_never_calls_the_driver);

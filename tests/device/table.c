@@ -1,4 +1,5 @@
 /* What every kind of device must do through its table, against plain loops on the host. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "raw.h"
@@ -98,6 +99,35 @@ START_TEST(copies_go_everywhere_in_order)
 }
 END_TEST
 
+/* Less than a slot of the staging ring; several turns of it; short lines; lines longer than a slot.
+ * Both sides have gaps if either has, and the host's must stay as they are. */
+START_TEST(large_copies_of_pageable_memory)
+{
+    static const struct {
+        size_t bytes, lines, gap;
+    } shapes[] = {{(3 << 20) + 1, 1, 0}, {1001, 35001, 0}, {201, 45001, 7}, {(9 << 20) + 3, 2, 5}};
+    const size_t bytes = shapes[_i].bytes, lines = shapes[_i].lines, gap = shapes[_i].gap;
+    const size_t size = (bytes + 2 * gap) * lines, words = size / 4 + 1;
+    rk_device *device = device_at(test_device_count() - 1), *host = device_at(RK_HOST);
+    uint32_t *sent = malloc(4 * words), *back = calloc(words, 4);
+    ck_assert(sent && back);
+    for (size_t k = 0; k < words; k++)
+        sent[k] = (uint32_t)k * 0x9e3779b1U;
+    const rk_region there = {device, raw_new(device, RK_MEMORY_PLAIN, size), bytes + gap};
+    const rk_transfer up = {there, {host, sent, bytes + 2 * gap}, bytes, lines};
+    const rk_transfer down = {{host, back, bytes + 2 * gap}, there, bytes, lines};
+    ASSERT_OK(RAW(device, copy, MAIN(device), &up));
+    ASSERT_OK(RAW(device, copy, MAIN(device), &down));
+    ASSERT_OK(RAW(device, finish, MAIN(device)));
+    for (size_t line = 0; line < lines; line++)
+        memset((char *)sent + line * up.from.pitch + bytes, 0, 2 * gap);
+    ASSERT(memcmp(sent, back, size) == 0, "the copy differs");
+    RAW(device, release, RK_MEMORY_PLAIN, MAIN(device), there.data, size);
+    free(sent);
+    free(back);
+}
+END_TEST
+
 START_TEST(fills_repeat_their_pattern)
 {
     static const size_t sizes[] = {1, 4, 8};
@@ -161,6 +191,7 @@ END_TEST
 void add_tests(void)
 {
     add_loop_test(copies_go_everywhere_in_order, 2);
+    add_loop_test(large_copies_of_pageable_memory, 4);
     add_test(fills_repeat_their_pattern);
     add_loop_test(memory_tells_its_owner, 2);
     add_test(ordered_memory_is_kept_until_trimmed);
