@@ -133,6 +133,16 @@ static void drop_unused(const rk_bound_call *call, const rk_device *device)
     }
 }
 
+/* While there is room, an indexed kernel is cut only if the call says that its rows stand alone.
+ * Such are the passes over a table, where smaller pieces are as quick and have less to pin. */
+static size_t piece_bytes_with_room(const rk_bound_call *call, const rk_share *share)
+{
+    const rk_distribution *given = call->options.distribution;
+    if (call->kernel->shape != RK_SHAPE_INDEXED)
+        return PIECE_BYTES;
+    return share->always_streamed && given && given->granularity == 1 ? PIECE_BYTES / 2 : 0;
+}
+
 static rk_status reserve_whole(const rk_bound_call *call, rk_plan *plan)
 {
     uint64_t needed = 0;
@@ -152,7 +162,7 @@ static rk_status reserve_whole(const rk_bound_call *call, rk_plan *plan)
     for (int s = 0; s < plan->count; s++) {
         rk_share *share = &plan->shares[s];
         find_always_streamed(call, plan, share);
-        size_ring(call, plan, share, call->kernel->shape == RK_SHAPE_INDEXED ? 0 : PIECE_BYTES);
+        size_ring(call, plan, share, piece_bytes_with_room(call, share));
         RK_TRY(allocate_buffers(call, plan, share));
     }
     return RK_OK;

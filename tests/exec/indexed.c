@@ -1,4 +1,6 @@
 /* Indexed kernels: halos, tables, 64-bit ranges and bounds checks. */
+#include <string.h>
+
 #include "kernels/bounds.h"
 
 #include "common.h"
@@ -109,6 +111,28 @@ START_TEST(streamed_granules_are_written_whole)
 }
 END_TEST
 
+/* The two arrays are a little larger than a piece. Only a granularity of 1 has them cut. */
+START_TEST(rows_that_stand_alone_are_streamed_in_pieces)
+{
+    enum { ROWS = (2 << 20) + 1000 };
+    static int32_t from[ROWS], to[ROWS];
+    rk_vector *x = ASSERT_MADE(rk_vector_wrap(test_context(), RK_I32, ROWS, 1, from, NULL));
+    rk_vector *y = ASSERT_MADE(rk_vector_wrap(test_context(), RK_I32, ROWS, 1, to, NULL));
+    for (int granularity = 0; granularity < 2; granularity++) {
+        from[0] = from[ROWS - 1] = 5 + granularity;
+        const rk_counters before = test_counters(test_context(), NULL);
+        ASSERT_OK(RK_TRANSFORM_WITH(
+            test_context(),
+            OPTIONS(.distribution = SPLIT(.devices = 1, .granularity = granularity)), flip_granules,
+            rk_rows(0, ROWS), .rows = ROWS, .size = 1, .x = x, .y = y));
+        ck_assert_uint_eq(test_counters(test_context(), &before).launches, 1 + granularity);
+        ASSERT(memcmp(from, to, sizeof to) == 0, "the rows differ");
+    }
+    ASSERT_OK(rk_vector_free(x));
+    ASSERT_OK(rk_vector_free(y));
+}
+END_TEST
+
 static const rk_range far_ranges[] = {{0, 1, 1},
                                       {INT32_MAX - 500LL, INT32_MAX + 500LL, 1},
                                       {UINT32_MAX - 500LL, UINT32_MAX + 500LL, 3},
@@ -210,8 +234,10 @@ void add_tests(void)
     add_test(a_vectors_own_halo_serves);
     add_loop_test(every_device_gets_the_whole_and_latest_table, STORAGES);
     add_loop_test(a_step_of_the_granularity_writes_whole_granules, STORAGES);
-    if (test_device_count())
+    if (test_device_count()) {
         add_loop_test(streamed_granules_are_written_whole, 2);
+        add_test(rows_that_stand_alone_are_streamed_in_pieces);
+    }
     add_test(optional_spans_fall_back_or_drop);
     add_loop_test(ranges_have_64_bits, COUNT(far_ranges));
     add_test(a_bad_row_past_2_to_the_32_is_named);
