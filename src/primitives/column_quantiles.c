@@ -32,6 +32,11 @@ enum {
     MOST_SUMS = 1 << 24,
     /* Between ranks, the sums are sized by the columns alone. */
     SUMS_PER_COLUMN = 1 << 13,
+    /* Sums that stay on the devices, and the parts in which the host fetches them. */
+    MOST_TABLE_BITS = 20,
+    MOST_TABLE_SUMS = 1 << 27,
+    FETCHED_PER_COLUMN = 1 << 12,
+    LEAST_FETCHED = 1 << 16,
     /* Columns of up to this many values for each level are sorted, unless that is much memory. */
     SORTED_FROM_HOST = 192,
     SORTED_FROM_DEVICES = 32,
@@ -39,7 +44,7 @@ enum {
 };
 
 /* What the ranks take the maximum of. */
-enum { WEIGHTED, GREATEST_WEIGHT, DOUBLES, LACK_OF_ROOM, FACTS };
+enum { WEIGHTED, GREATEST_WEIGHT, DOUBLES, LACK_OF_ROOM, ON_HOST, VALUES, FACTS };
 
 typedef struct selection {
     rk_context *context;
@@ -114,6 +119,12 @@ static rk_status visit(selection *s, const rk_quantile_batch *batch, batch_work 
     rk_run_options run = s->run;
     run.flags |= batch->on_host ? RK_ON_HOST : 0;
     RK_TRY(rk_placement_of(batch->values, &run, &placement));
+    /* The digits suit where the batches lay at first, so one that has left the devices returns. */
+    if (s->sums.prefixes && !s->facts[ON_HOST] && !placement.devices) {
+        run.flags &= ~(unsigned)RK_ON_HOST;
+        run.distribution = &(const rk_distribution){.size = sizeof(rk_distribution)};
+        RK_TRY(rk_placement_of(batch->values, &run, &placement));
+    }
     return work(s, &placement, batch);
 }
 
@@ -155,11 +166,15 @@ static rk_status survey(selection *s, const rk_placement *placement, const rk_qu
     note(s, WEIGHTED, batch->weight != NULL);
     note(s, GREATEST_WEIGHT, (int64_t)rk_math_bits(greatest));
     note(s, DOUBLES, rk_describe(batch->values).type == RK_F64 && !s->options.as_float32);
-    /* A device gives its sums a quarter of its limit at most. */
+    note(s, ON_HOST, !placement->devices);
+    /* A device gives its sums a quarter of its limit at most, and large ones a quarter of what is
+     * free. That may be nothing, where a user's allocator holds the card. */
     for (int d = 0; d < placement->devices; d++) {
         rk_memory_usage usage = {.size = sizeof usage};
         RK_TRY(rk_memory_get_usage(s->context, d, &usage));
-        note(s, LACK_OF_ROOM, INT64_MAX - (int64_t)(usage.limit / 4 / sizeof(int64_t)));
+        const size_t part = 4 * sizeof(int64_t);
+        const int64_t spare = rk_most((int64_t)((usage.free + usage.cached) / part), MOST_SUMS);
+        note(s, LACK_OF_ROOM, INT64_MAX - rk_least((int64_t)(usage.limit / part), spare));
     }
     return RK_OK;
 }
@@ -177,21 +192,42 @@ static void scale_weights(selection *s)
     s->sums.factors[1] = ldexp(1, exponent - exponent / 2);
 }
 
+static int widest_digit(const selection *s, int bits, int64_t sums)
+{
+    const int64_t prefixes = s->prefixes.first[s->options.columns];
+    const int64_t room = INT64_MAX - s->facts[LACK_OF_ROOM];
+    while (bits > 1 &&
+           (prefixes << bits > room || (bits > LEAST_DIGIT_BITS && prefixes << bits > sums)))
+        bits--;
+    return bits;
+}
+
+/* The narrowest digit that takes no more turns over the bits that are `left`. */
+static int evened(int bits, int left)
+{
+    const int turns = (left + bits - 1) / bits;
+    return (left + turns - 1) / turns;
+}
+
 /* Wide digits take fewer passes, and narrow ones fewer sums. The result is the same. */
 static int choose_digit(const selection *s)
 {
     const rk_prefixes *p = &s->prefixes;
-    const int64_t prefixes = p->first[s->options.columns],
-                  room = INT64_MAX - s->facts[LACK_OF_ROOM];
-    const int64_t worthwhile = s->ranks ? s->options.columns * SUMS_PER_COLUMN
-                                        : s->values / VALUES_PER_SUM / rk_most(s->sums.stripes, 1);
-    const int64_t sums = rk_least(rk_most(worthwhile, LEAST_SUMS), MOST_SUMS);
-    int bits = MOST_DIGIT_BITS;
-    while (bits > 1 &&
-           (prefixes << bits > room || (bits > LEAST_DIGIT_BITS && prefixes << bits > sums)))
-        bits--;
-    const int left = p->key_bits - p->known_bits, passes = (left + bits - 1) / bits;
-    return p->known_bits ? (left + passes - 1) / passes : bits;
+    const bool on_host = s->facts[ON_HOST];
+    const int64_t worthwhile =
+        s->ranks && on_host ? s->options.columns * SUMS_PER_COLUMN
+                            : s->facts[VALUES] / VALUES_PER_SUM / rk_most(s->sums.stripes, 1);
+    const int bits = widest_digit(
+        s, on_host ? MOST_DIGIT_BITS : MOST_TABLE_BITS,
+        rk_least(rk_most(worthwhile, LEAST_SUMS), on_host ? MOST_SUMS : MOST_TABLE_SUMS));
+    return p->known_bits ? evened(bits, p->key_bits - p->known_bits) : bits;
+}
+
+/* How many of a pass's bits that are `left` to learn at once. */
+static int choose_part(const selection *s, int left)
+{
+    const int64_t sums = rk_most(s->options.columns * FETCHED_PER_COLUMN, LEAST_FETCHED);
+    return s->facts[ON_HOST] ? left : evened(widest_digit(s, left, sums), left);
 }
 
 static rk_status add_batch(selection *s, const rk_placement *placement,
@@ -212,15 +248,23 @@ static rk_status each_batch_again(selection *s, batch_work work)
                    s->run.label, s->values, values);
 }
 
-static rk_status make_pass(selection *s)
+static rk_status learn_part(selection *s, int *left)
 {
-    s->prefixes.digit_bits = choose_digit(s);
-    RK_TRY(rk_digit_sums_begin(&s->sums));
-    RK_TRY(each_batch_again(s, add_batch));
-    RK_TRY(rk_digit_sums_end(&s->sums));
+    *left -= s->prefixes.digit_bits = choose_part(s, *left);
+    RK_TRY(rk_digit_sums_collect(&s->sums));
     RK_TRY(rk_ranks_reduce(s->ranks, s->sums.sums, s->sums.words, RK_REDUCE_SUM));
     RK_PLAIN_FLOATS;
-    return rk_prefixes_extend(&s->prefixes, s->sums.sums, s->sums.weighted);
+    return rk_prefixes_extend(&s->prefixes, s->sums.sums, s->sums.weighted, !*left);
+}
+
+static rk_status make_pass(selection *s)
+{
+    int left = s->prefixes.digit_bits = choose_digit(s);
+    rk_digit_sums_begin(&s->sums);
+    RK_TRY(each_batch_again(s, add_batch));
+    while (left && !rk_prefixes_settled(&s->prefixes))
+        RK_TRY(learn_part(s, &left));
+    return RK_OK;
 }
 
 static rk_status select_by_digits(selection *s)
@@ -232,7 +276,7 @@ static rk_status select_by_digits(selection *s)
     while (p->known_bits < p->key_bits && !rk_prefixes_settled(p))
         RK_TRY(make_pass(s));
     p->digit_bits = p->key_bits - p->known_bits;
-    return p->digit_bits ? rk_prefixes_extend(p, NULL, false) : RK_OK;
+    return p->digit_bits ? rk_prefixes_extend(p, NULL, false, false) : RK_OK;
 }
 
 static bool sorting_pays(const selection *s)
@@ -284,6 +328,7 @@ static rk_status select_all(selection *s, rk_column_quantiles **result)
     if (s->ranks)
         RK_TRY(share_gpus(s));
     RK_TRY(each_batch(s, survey, &s->values));
+    note(s, VALUES, s->values);
     RK_TRY(rk_ranks_reduce(s->ranks, s->facts, FACTS, RK_REDUCE_MAX));
     RK_TRY(rk_ranks_reduce(s->ranks, &s->counted, 1, RK_REDUCE_SUM));
     RK_TRY(rk_prefixes_open(p, s->context, &s->options, s->facts[DOUBLES] ? 64 : 32));

@@ -91,18 +91,22 @@ RK_INDEXED_KERNEL(rk_sum_digits, RK_PARAM(int32_t, key_bits), RK_PARAM(int32_t, 
 #include "base/rowset.h"
 #include "cpu/threads.h"
 
-rk_status rk_digit_sums_begin(rk_digit_sums *s)
+void rk_digit_sums_begin(rk_digit_sums *s)
+{
+    s->stripes += !s->stripes;
+    s->cleared = s->launched = false;
+    rk_digit_tables_close(&s->tables);
+}
+
+static rk_status reserve(rk_digit_sums *s)
 {
     const rk_prefixes *p = s->prefixes;
-    s->stripes += !s->stripes;
-    s->words = rk_prefix_sums(p) + (p->known_bits ? 0 : p->options->columns * RK_COLUMN_COUNTS);
-    s->cleared = s->launched = false;
-    if (s->words * s->stripes <= s->capacity)
+    s->words = rk_prefix_words(p);
+    if (s->sums && s->words * s->stripes <= s->capacity)
         return RK_OK;
     free(s->sums);
     s->capacity = s->words * s->stripes;
-    s->sums =
-        rk_placement_calloc(&(rk_placement){.context = p->context}, s->capacity, sizeof *s->sums);
+    s->sums = rk_placement_malloc(p->context, s->capacity, sizeof *s->sums);
     return s->sums ? RK_OK : RK_ENOMEM;
 }
 
@@ -136,18 +140,6 @@ static void clear_once(rk_digit_sums *s)
     if (!s->cleared)
         add_arrays(s, (addition){.to = s->sums, .words = s->words * s->stripes});
     s->cleared = true;
-}
-
-static rk_status open_table(rk_digit_sums *s, int device)
-{
-    const rk_placement size = {.context = s->prefixes->context, .rows = s->words};
-    const rk_distribution there = {.size = sizeof there, .devices = 1ULL << device};
-    rk_shard shard = {.size = sizeof shard};
-    RK_TRY(rk_placement_vector(&size, RK_I64, 1, "sums by digit", &s->tables[device]));
-    RK_TRY(rk_vector_reshard(s->tables[device], &there));
-    RK_TRY(rk_vector_acquire(s->tables[device], device, RK_READ_WRITE, &shard));
-    s->addresses[device] = shard.data;
-    return RK_OK;
 }
 
 static rk_status launch(const rk_digit_sums *s, const rk_placement *placement,
@@ -188,48 +180,52 @@ rk_status rk_digit_sums_add(rk_digit_sums *s, const rk_placement *placement,
     const double missing = !batch->has_missing ? NAN
                            : floats            ? (float)batch->missing
                                                : batch->missing;
-    int64_t shards[RK_MAX_DEVICES][2] = {{placement->rows, (intptr_t)s->sums}};
     if (!placement->rows)
         return RK_OK;
-    if (!placement->devices)
+    if (!placement->devices) {
+        RK_TRY(reserve(s));
         clear_once(s);
+    }
     if (rk_digit_sums_suit_cpu(placement, batch))
         return rk_digit_sums_on_cpu(s, batch, missing);
+    int64_t shards[RK_MAX_DEVICES][2] = {{placement->rows, (intptr_t)s->sums}};
     for (int d = 0; d < placement->devices; d++) {
-        if (placement->offsets[d] < placement->offsets[d + 1] && !s->addresses[d])
-            RK_TRY(open_table(s, d));
+        if (placement->offsets[d] < placement->offsets[d + 1])
+            RK_TRY(rk_digit_tables_open(&s->tables, s->prefixes, d));
         shards[d][0] = placement->offsets[d + 1];
-        shards[d][1] = (intptr_t)s->addresses[d];
+        shards[d][1] = (intptr_t)s->tables.addresses[d];
     }
     s->launched = true;
     return launch(s, placement, batch, missing, shards);
 }
 
-static rk_status collect(rk_digit_sums *s, int device)
+static rk_status take_in(rk_digit_sums *s, rk_vector *sums)
 {
-    rk_vector *table = s->tables[device];
     rk_shard shard = {.size = sizeof shard};
-    s->addresses[device] = NULL;
-    RK_TRY(rk_vector_release(table));
     if (!s->cleared) {
         s->cleared = true;
-        return rk_vector_gather(table, 0, s->words, s->sums);
+        return rk_vector_gather(sums, 0, s->words, s->sums);
     }
-    RK_TRY(rk_vector_acquire(table, RK_HOST, RK_READ, &shard));
+    RK_TRY(rk_vector_acquire(sums, RK_HOST, RK_READ, &shard));
     add_arrays(s, (addition){s->sums, shard.data, s->words, 1});
-    return rk_vector_release(table);
+    return rk_vector_release(sums);
 }
 
-rk_status rk_digit_sums_end(rk_digit_sums *s)
+rk_status rk_digit_sums_collect(rk_digit_sums *s)
 {
+    RK_TRY(reserve(s));
     if (s->cleared && s->stripes > 1)
         add_arrays(s, (addition){s->sums, s->sums + s->words, s->words, s->stripes - 1});
     for (int d = 0; d < RK_MAX_DEVICES; d++) {
-        if (s->addresses[d])
-            RK_TRY(collect(s, d));
-        rk_discard(&s->tables[d], 1);
+        rk_vector *sums = NULL;
+        rk_status status = rk_digit_tables_fold(&s->tables, s->prefixes, d, &sums);
+        if (status == RK_OK && sums)
+            status = take_in(s, sums);
+        rk_discard(&sums, 1);
+        RK_TRY(status);
     }
     clear_once(s);
+    s->cleared = false;
     /* The kernel does not look at how values end. */
     for (int64_t k = rk_prefix_sums(s->prefixes); s->launched && k < s->words;
          k += RK_COLUMN_COUNTS)
@@ -239,10 +235,7 @@ rk_status rk_digit_sums_end(rk_digit_sums *s)
 
 void rk_digit_sums_close(rk_digit_sums *s)
 {
-    for (int d = 0; d < RK_MAX_DEVICES; d++)
-        if (s->addresses[d])
-            rk_vector_release(s->tables[d]);
-    rk_discard(s->tables, RK_MAX_DEVICES);
+    rk_digit_tables_close(&s->tables);
     free(s->sums);
 }
 

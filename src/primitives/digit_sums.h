@@ -15,6 +15,8 @@ RK_INLINE int64_t rk_whole_weight(double weight, double factor, double second_fa
 
 #if RK_HOST_CODE
 
+#include "digit_tables.h"
+
 typedef struct rk_digit_sums {
     const rk_prefixes *prefixes;
     bool weighted;
@@ -25,19 +27,19 @@ typedef struct rk_digit_sums {
     int groups, stripes;
     int64_t words, capacity, *sums;
     bool cleared, launched;
-    /* A device's sums stay locked, and so in place, while kernels have their address. */
-    rk_vector *tables[RK_MAX_DEVICES];
-    int64_t *addresses[RK_MAX_DEVICES];
+    rk_digit_tables tables;
 } rk_digit_sums;
 
 /* Chooses the groups and stripes for dense values on the host. Without it there is one stripe. */
 void rk_digit_sums_divide(rk_digit_sums *s, int threads, int64_t columns);
 
-/* A pass is `begin`, `add` for each batch, and `end`, which leaves this rank's result in `sums`. */
-rk_status rk_digit_sums_begin(rk_digit_sums *s);
+/* A pass is `begin`, `add` for each batch, and `collect`, which leaves this rank's result in
+ * `sums`. If only devices have added, the prefixes' digit may be narrowed before that, and
+ * `collect` be called for one part of the pass's digit after another. */
+void rk_digit_sums_begin(rk_digit_sums *s);
 rk_status rk_digit_sums_add(rk_digit_sums *s, const rk_placement *placement,
                             const rk_quantile_batch *batch);
-rk_status rk_digit_sums_end(rk_digit_sums *s);
+rk_status rk_digit_sums_collect(rk_digit_sums *s);
 
 void rk_digit_sums_close(rk_digit_sums *s);
 

@@ -1,6 +1,7 @@
 #include "placement.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "vector/partition.h"
 
@@ -48,8 +49,8 @@ rk_status rk_placement_of(rk_vector *lead, const rk_run_options *options, rk_pla
     placement->options.flags &= ~(unsigned)RK_ASYNC;
 
     const bool stays_home = info.borrowed && !wanted;
-    if (info.context->platform.count == 0 ||
-        (info.context->platform.automatic && stays_home && info.home == RK_HOST))
+    if (info.context->platform.count == 0 || (info.context->platform.automatic && stays_home &&
+                                              info.home == RK_HOST && !info.distributed))
         placement->options.flags |= RK_ON_HOST;
     if (placement->options.flags & RK_ON_HOST)
         return RK_OK;
@@ -151,5 +152,19 @@ void *rk_placement_calloc(const rk_placement *placement, int64_t count, size_t s
     rk_context_lock(placement->context);
     void *memory = rk_calloc(&placement->context->platform, (size_t)count, size);
     rk_context_unlock(placement->context);
+    return memory;
+}
+
+/* Writing fresh memory once is bound by page faults, and huge pages need far fewer. */
+void *rk_placement_malloc(rk_context *context, int64_t count, size_t size)
+{
+    rk_context_lock(context);
+    char *memory = rk_realloc(&context->platform, NULL, (size_t)count, size);
+    rk_context_unlock(context);
+#ifdef MADV_HUGEPAGE
+    const size_t page = 2 << 20, bytes = (size_t)count * size, skip = -(uintptr_t)memory % page;
+    if (memory && bytes >= skip + page)
+        (void)madvise(memory + skip, (bytes - skip) / page * page, MADV_HUGEPAGE);
+#endif
     return memory;
 }

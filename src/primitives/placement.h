@@ -58,6 +58,9 @@ rk_status rk_placement_vector(const rk_placement *placement, rk_type type, int64
 /* Zeroed memory through the checked path, for free(); NULL after RK_ENOMEM. */
 void *rk_placement_calloc(const rk_placement *placement, int64_t count, size_t size);
 
+/* The same, not cleared, for an array that may be large and is written whole. */
+void *rk_placement_malloc(rk_context *context, int64_t count, size_t size);
+
 /* A vector's description; all zero for NULL. */
 rk_vector_info rk_describe(rk_vector *vector);
 

@@ -97,7 +97,7 @@ typedef struct extension {
     const rk_prefixes *from;
     rk_prefixes to;
     const int64_t *sums;
-    bool weighted;
+    bool weighted, for_pass;
     const rk_sorted_columns *sorted; /* in place of sums */
 } extension;
 
@@ -280,15 +280,15 @@ static rk_status fill_lists(extension *e)
         to->first[c + 1] = to->first[c] + to->tallies[c].next;
 
     const int64_t count = to->first[columns];
-    const bool last = to->known_bits == to->key_bits;
-    to->keys = zeros(to, count, sizeof *to->keys);
-    to->below = zeros(to, count, sizeof *to->below);
-    to->through = zeros(to, count, sizeof *to->through);
-    if (!last) {
+    const bool hashed = e->for_pass && to->known_bits < to->key_bits;
+    to->keys = rk_placement_malloc(to->context, count, sizeof *to->keys);
+    to->below = rk_placement_malloc(to->context, count, sizeof *to->below);
+    to->through = rk_placement_malloc(to->context, count, sizeof *to->through);
+    if (hashed) {
         to->filter = zeros(to, count * RK_FILTER_WORDS_PER_PREFIX, sizeof *to->filter);
         to->slots = zeros(to, count * RK_SLOTS_PER_PREFIX, sizeof *to->slots);
     }
-    if (!to->keys || !to->below || !to->through || (!last && (!to->filter || !to->slots)))
+    if (!to->keys || !to->below || !to->through || (hashed && (!to->filter || !to->slots)))
         return RK_ENOMEM;
     rk_threads_run(threads, list_prefixes, e);
     return RK_OK;
@@ -317,9 +317,9 @@ static rk_status extend(rk_prefixes *p, extension e)
     return status;
 }
 
-rk_status rk_prefixes_extend(rk_prefixes *p, const int64_t *sums, bool weighted)
+rk_status rk_prefixes_extend(rk_prefixes *p, const int64_t *sums, bool weighted, bool for_pass)
 {
-    return extend(p, (extension){.sums = sums, .weighted = weighted});
+    return extend(p, (extension){.sums = sums, .weighted = weighted, .for_pass = for_pass});
 }
 
 rk_status rk_prefixes_read_off(rk_prefixes *p, const rk_sorted_columns *sorted)
@@ -371,7 +371,7 @@ rk_column_quantiles *rk_prefixes_values(const rk_prefixes *p)
     size_t bytes = (size_t)columns * sizeof(rk_column_quantiles);
     for (int64_t c = 0; c < columns; c++)
         bytes += (size_t)(arrays * values_in(p, c)) * sizeof(double);
-    rk_column_quantiles *result = zeros(p, 1, bytes);
+    rk_column_quantiles *result = rk_placement_malloc(p->context, 1, bytes);
     if (!result)
         return NULL;
     double *room = (double *)(result + columns);

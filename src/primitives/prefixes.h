@@ -87,6 +87,12 @@ static inline int64_t rk_prefix_sums(const rk_prefixes *p)
     return p->first[p->options->columns] << p->digit_bits;
 }
 
+/* With the first pass's counts. */
+static inline int64_t rk_prefix_words(const rk_prefixes *p)
+{
+    return rk_prefix_sums(p) + (p->known_bits ? 0 : p->options->columns * RK_COLUMN_COUNTS);
+}
+
 /* Closing accepts prefixes that are all zero, or that failed. */
 rk_status rk_prefixes_open(rk_prefixes *p, rk_context *context, const rk_quantile_options *options,
                            int key_bits);
@@ -94,8 +100,9 @@ void rk_prefixes_close(rk_prefixes *p);
 
 bool rk_prefixes_settled(const rk_prefixes *p);
 
-/* Learns `digit_bits` more bits from a pass's sums, of which a settled column's are not read. */
-rk_status rk_prefixes_extend(rk_prefixes *p, const int64_t *sums, bool weighted);
+/* Learns `digit_bits` more bits from a pass's sums, of which a settled column's are not read. The
+ * new prefixes get a filter and slots if they are `for_pass`, and not the last. */
+rk_status rk_prefixes_extend(rk_prefixes *p, const int64_t *sums, bool weighted, bool for_pass);
 
 /* Column c has the items [begins[c], ends[c]): keys of 32 bits, ascending, each above its weight.
  */

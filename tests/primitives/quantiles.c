@@ -5,7 +5,7 @@
 #include "columns.h"
 #include "sweep.h"
 
-enum { LEVELS = 17, WIDEST = 43 };
+enum { LEVELS = 17, WIDEST = 43, MOST_ROWS = 50000 };
 
 static bool same(double a, double b)
 {
@@ -183,7 +183,7 @@ static int64_t mark_quantiles(const sorted_column *s, double steps, bool *marks)
 
 static void expect_distinct(const rk_column_quantiles *found, const sorted_column *s, int most)
 {
-    static bool marks[4000];
+    static bool marks[MOST_ROWS];
     double steps = most - 1;
     ASSERT(found->present == s->present && found->complete == (s->count <= most), "wrong counts");
     while (!found->complete && mark_quantiles(s, 2 * steps, marks) <= most)
@@ -234,6 +234,44 @@ static rk_status given_batch(void *user, int64_t index, rk_quantile_batch *batch
     *batch = *(rk_quantile_batch *)user;
     return index < 2 ? RK_OK : rk_fail(RK_EIO, "the disk is gone");
 }
+
+/* The first batch leaves the devices once it has been surveyed. */
+static rk_status moving_batch(void *user, int64_t index, rk_quantile_batch *batch)
+{
+    const rk_status status = given_batch(user, index, batch);
+    ((rk_quantile_batch *)user)->on_host = true;
+    return status;
+}
+
+/* There are enough values for every pass to have more sums than the host fetches at once. */
+START_TEST(wide_digits_are_learned_in_parts)
+{
+    enum { MOST = 100 };
+    matrix x =
+        mixed_columns(test_context(), _i ? RK_F64 : RK_F32, MOST_ROWS, COLUMN_KINDS, RESIDENT);
+    matrix w = some_weights(x.context, RK_F32, x.rows, OWNED);
+    rk_quantile_batch all = {sizeof all, x.vector, .weight = _i ? w.vector : NULL};
+    const rk_quantile_options options = {.size = sizeof options,
+                                         .columns = x.width,
+                                         .count = MOST,
+                                         .distinct = true,
+                                         .batch = _i ? moving_batch : given_batch,
+                                         .user = &all,
+                                         .batches = 1};
+    const rk_counters before = test_counters(x.context, NULL);
+    rk_column_quantiles *found = ASSERT_MADE(rk_column_quantiles_new(x.context, &options, NULL));
+    const uint64_t fetched = test_counters(x.context, &before).to_host_bytes;
+    ASSERT(_i || fetched < (1U << 20) * (uint64_t)test_device_count(), "%d bytes", (int)fetched);
+    for (int c = 0; c < x.width; c++) {
+        sorted_column s = sort_column(&x, c, _i ? &w : NULL, false);
+        expect_distinct(&found[c], &s, MOST);
+        sorted_free(&s);
+    }
+    rk_column_quantiles_free(found);
+    matrix_free(&x);
+    matrix_free(&w);
+}
+END_TEST
 
 static int at_once(void *user)
 {
@@ -298,13 +336,39 @@ START_TEST(every_step_may_fail)
 }
 END_TEST
 
+/* Rows of weight 0 widen the digits, and cost little. */
+START_TEST(every_step_of_a_wide_digit_may_fail)
+{
+    enum { ROWS = 1 << 16, WIDTH = 8 };
+    static float x[ROWS][WIDTH], w[ROWS];
+    for (int c = 0; c < WIDTH; c++)
+        x[ROWS - 1][c] = 0.1f * (float)c;
+    w[ROWS - 1] = 1;
+    for (sweep s = {.name = "wide digits"}; sweep_next(&s);) {
+        const rk_distribution first = {.size = sizeof first, .devices = 1};
+        const rk_run_options run = {.size = sizeof run, .distribution = &first};
+        rk_vector *values = ASSERT_MADE(rk_vector_wrap(s.context, RK_F32, ROWS, WIDTH, x, NULL));
+        rk_vector *weight = ASSERT_MADE(rk_vector_wrap(s.context, RK_F32, ROWS, 1, w, NULL));
+        double found[WIDTH];
+        SWEEP(&s, rk_quantiles(values, weight, NULL, 1, found, &run));
+        for (int c = 0; c < WIDTH; c++)
+            ASSERT(found[c] == x[ROWS - 1][c], "column %d: %g", c, found[c]);
+        ASSERT_OK(rk_vector_free(values));
+        ASSERT_OK(rk_vector_free(weight));
+    }
+}
+END_TEST
+
 void add_tests(void)
 {
     add_loop_test(any_storage_and_type, 2 * STORAGES);
-    if (test_on("cpu"))
+    if (test_on("cpu")) {
         add_loop_test(any_threads, 6);
-    else
+    } else {
         add_test(data_larger_than_the_device_streams);
+        add_loop_test(wide_digits_are_learned_in_parts, 2);
+        add_test(every_step_of_a_wide_digit_may_fail);
+    }
     add_test(many_rows_take_wide_digits);
     add_loop_test(small_integers, 2);
     add_loop_test(given_levels_and_weights_of_any_size, 3);

@@ -97,6 +97,29 @@ START_TEST(quantiles_are_those_of_all_rows)
 }
 END_TEST
 
+/* The last rank has enough values for a digit that is learned in parts, and the others follow. */
+START_TEST(ranks_learn_a_wide_digit_together)
+{
+    team *t = team_new();
+    division d;
+    matrix x = mixed_columns(test_context(), RK_F32, 100000, 8, OWNED);
+    divide(&d, t, &x, NULL, 0);
+    team_run(t, find_quantiles, &d);
+    team_expect(t, RK_OK, "", "");
+    for (int c = 0; c < 2; c++) {
+        sorted_column s = sort_column(&x, c, NULL, false);
+        for (int k = 0; k < RANKS * LEVELS; k++)
+            ASSERT(d.quantiles[k / LEVELS][c * LEVELS + k % LEVELS] ==
+                       sorted_quantile(&s, k % LEVELS / (LEVELS - 1.0)),
+                   "column %d, rank %d", c, k / LEVELS);
+        sorted_free(&s);
+    }
+    free_division(&d);
+    matrix_free(&x);
+    team_free(t);
+}
+END_TEST
+
 START_TEST(bins_are_those_of_all_rows)
 {
     team *t = team_new();
@@ -166,6 +189,8 @@ END_TEST
 void add_tests(void)
 {
     add_test(quantiles_are_those_of_all_rows);
+    if (!test_on("cpu"))
+        add_test(ranks_learn_a_wide_digit_together);
     add_loop_test(bins_are_those_of_all_rows, 4);
     add_test(a_failure_on_one_rank_reaches_all);
 }
