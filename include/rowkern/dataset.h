@@ -49,9 +49,9 @@ typedef struct rk_dataset_options {
  * trainings and threads may share it. */
 typedef struct rk_dataset rk_dataset;
 
-/* Bins the features where they lie, and keeps nothing of the caller's. A feature with no more
- * distinct values than bins has a bin for each. Otherwise its bins begin at exact weighted
- * quantiles, so they do not depend on threads, shards, batches or ranks.
+/* Bins the features, and keeps nothing of the caller's. A feature with no more distinct values than
+ * bins has a bin for each. Otherwise its bins begin at exact weighted quantiles, so they do not
+ * depend on threads, shards, batches or ranks.
  *
  * If the context has a collective, all ranks make this call, each with its own rows (or none) and
  * the same features and max_bin. It then fails on all of them or on none. */

@@ -220,6 +220,33 @@ START_TEST(a_device_holds_little_but_the_bins)
 }
 END_TEST
 
+/* They are copied once, or streamed for each pass where a copy would take much of the room. */
+START_TEST(the_devices_bin_many_rows_of_the_host)
+{
+    static const storage places[] = {OWNED,           OWNED_COLUMNS,    BORROWED,
+                                     BORROWED_OFFSET, BORROWED_PITCHED, BORROWED_COLUMNS};
+    enum { ROWS = 9001, WIDTH = COLUMN_KINDS };
+    const bool streamed = _i >= COUNT(places), doubles = _i % 4 == 1;
+    const uint64_t bytes = (uint64_t)ROWS * WIDTH * (doubles ? 8 : 4);
+    rk_context *context =
+        test_context_new(&(rk_context_options){.memory_limit = streamed ? 3 * bytes : 0});
+    matrix x =
+        mixed_columns(context, doubles ? RK_F64 : RK_F32, ROWS, WIDTH, places[_i % COUNT(places)]);
+    matrix w = some_weights(context, RK_F32, ROWS, BORROWED);
+    rk_dataset *data = ASSERT_MADE(make(&x, (rk_dataset_options){.max_bin = 16},
+                                        (rk_targets){.weight = _i % 3 ? NULL : w.vector}));
+    const uint64_t sent = test_counters(context, NULL).to_device_bytes;
+    ASSERT(streamed ? sent >= 3 * bytes : sent >= bytes && sent < 2 * bytes, "%d bytes", (int)sent);
+    ASSERT(!vector_info(x.vector).distributed, "the caller's vector was changed");
+    ASSERT(test_usage(context, 0).in_use < bytes * 2 / 3, "a device kept the features");
+    check_bins(data, &x, _i % 3 ? NULL : &w);
+    rk_dataset_free(data);
+    matrix_check_and_free(&x);
+    matrix_free(&w);
+    ASSERT_OK(rk_context_free(context));
+}
+END_TEST
+
 START_TEST(categories_are_their_own_bins)
 {
     char name[] = "colour";
@@ -439,6 +466,28 @@ START_TEST(every_step_may_fail)
 }
 END_TEST
 
+/* One batch is copied to the devices. Beside an empty one, it is streamed. */
+START_TEST(every_step_of_an_upload_may_fail)
+{
+    for (sweep s = {.name = "upload"}; sweep_next(&s);) {
+        matrix x = matrix_new(s.context, "x", RK_F32, 256, 1, OWNED);
+        raw_rows parts[] = {raw_rows_new(s.context, &x, 0, 256, false, OWNED),
+                            raw_rows_new(s.context, &x, 256, 256, false, BORROWED)};
+        const rk_dataset_options options = {.size = sizeof options, .max_bin = 2};
+        rk_dataset *data;
+        SWEEP_MADE(&s, data,
+                   rk_dataset_from_batches(s.context, 1 + _i, kept_batch, parts, &options));
+        ASSERT(test_counters(s.context, NULL).to_device_bytes >= 256 * sizeof(float),
+               "nothing was sent");
+        check_bins(data, &x, NULL);
+        rk_dataset_free(data);
+        raw_rows_free(&parts[0]);
+        raw_rows_free(&parts[1]);
+        matrix_free(&x);
+    }
+}
+END_TEST
+
 void add_tests(void)
 {
     add_loop_test(dense_features_of_any_storage, 2 * STORAGES);
@@ -451,6 +500,8 @@ void add_tests(void)
     if (!test_on("cpu")) {
         add_test(features_larger_than_the_device_stream);
         add_loop_test(a_device_holds_little_but_the_bins, 2);
+        add_loop_test(the_devices_bin_many_rows_of_the_host, 12);
+        add_loop_test(every_step_of_an_upload_may_fail, 2);
     }
     add_loop_test(categories_are_their_own_bins, 4);
     add_test(targets_are_copied);

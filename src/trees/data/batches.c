@@ -17,15 +17,16 @@ RK_INDEXED_KERNEL(rk_weigh_values, RK_PARAM(int64_t, rows), RK_RAW_INDICES(RK_TA
 #include "batches.h"
 #include "dataset_targets.h"
 
-static void drop_weight(rk_batches *b)
+static void drop_batch(rk_batches *b)
 {
+    rk_upload_close(&b->upload);
     rk_vector_free(b->weight);
     b->weight = NULL;
 }
 
 void rk_batches_close(rk_batches *b)
 {
-    drop_weight(b);
+    drop_batch(b);
     free(b->starts);
 }
 
@@ -62,16 +63,29 @@ static rk_status check_shape(rk_batches *b, int64_t index)
     return b->seen == b->count ? rk_dataset_check_rows(b->data, &b->counted) : RK_OK;
 }
 
+/* One of several batches is sent again for each pass anyway, so it is not worth a copy. */
+static rk_status upload(rk_batches *b, bool first)
+{
+    size_t room = 0;
+    if (first && b->raw.flags & RK_ON_HOST) {
+        RK_TRY(rk_upload_room(b->raw.context, &room));
+        b->uploading = rk_upload_pays(&b->raw, b->data->max_bin, room);
+    }
+    return b->uploading ? rk_upload_open(&b->upload, &b->raw, b->count == 1 ? room : 0) : RK_OK;
+}
+
 rk_status rk_batches_load(rk_batches *b, int64_t index)
 {
     rk_features features = {.size = sizeof features};
     if (index == b->index)
         return RK_OK;
-    drop_weight(b);
+    drop_batch(b);
     RK_TRY(b->fetch(b->user, index, &features));
     RK_TRY(rk_raw_features_read(&features, "dataset", &b->raw));
+    const bool first = !b->seen;
     RK_TRY(check_shape(b, index));
     RK_TRY(rk_raw_features_check(&b->raw, "dataset", b->starts[index]));
+    RK_TRY(upload(b, first));
     b->index = index;
     return RK_OK;
 }

@@ -5,6 +5,7 @@
 #include "dataset.h"
 #include "raw_features.h"
 #include "rowkern/quantile.h"
+#include "uploads.h"
 
 typedef struct rk_batches {
     rk_dataset *data;
@@ -18,6 +19,8 @@ typedef struct rk_batches {
     int64_t index; /* of the batch in `raw` */
     rk_raw_features raw;
     rk_vector *weight; /* its rows' or values' weights, unless those are the data set's */
+    bool uploading;    /* the first batch decides this for all */
+    rk_upload upload;
 } rk_batches;
 
 /* Takes the first four fields, loads the first batch, and sets the data set's number of features.

@@ -81,7 +81,7 @@ rk_status rk_transform_raw(const rk_raw_features *raw, const rk_kernel *kernel, 
     const rk_vector_info info = rk_info_of(raw->values);
     /* Without the granularity, shards at explicit offsets could not be streamed. */
     const rk_distribution own = {.size = sizeof own, .granularity = 1, .offsets = info.offsets};
-    const bool sharded = !raw->flags && !info.borrowed;
+    const bool sharded = raw->streamed || (!raw->flags && !info.borrowed);
     const rk_run_options options = {
         .size = sizeof options, .flags = raw->flags, .distribution = sharded ? &own : NULL};
     return rk_transform(raw->context, kernel, range, args, &options);

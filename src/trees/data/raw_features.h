@@ -12,6 +12,7 @@ typedef struct rk_raw_features {
     float missing; /* NaN unless another value is missing too */
     /* Where kernels should read them: RK_ON_HOST unless that would move them off a device. */
     unsigned flags;
+    bool streamed; /* from the host to the devices, as `values` is distributed */
 } rk_raw_features;
 
 /* Checks types and shapes, and reads no value. Errors begin with `caller`. */
