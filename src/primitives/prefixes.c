@@ -160,12 +160,15 @@ static void walk_sums(const extension *e, int64_t c, walk *w)
     const uint64_t digits = 1ULL << p->digit_bits;
     for (int64_t n = p->first[c]; n < p->first[c + 1]; n++) {
         const int64_t *sums = e->sums + (n << p->digit_bits);
-        int64_t through = p->below[n];
-        for (uint64_t digit = 0; digit < digits; digit++) {
+        const int64_t end = p->through ? p->through[n] : w->tally->total;
+        int64_t through = p->below[n], wanted = w->wanted;
+        for (uint64_t digit = 0; digit < digits && wanted <= end; digit++) {
             through += sums[digit];
-            if (through >= w->wanted && sums[digit] &&
-                !take(w, p->keys[n] << p->digit_bits | digit, through - sums[digit], through))
+            if (through < wanted || !sums[digit])
+                continue;
+            if (!take(w, p->keys[n] << p->digit_bits | digit, through - sums[digit], through))
                 return;
+            wanted = w->wanted;
         }
     }
 }
@@ -199,7 +202,7 @@ static int64_t follow(const extension *e, int64_t c, const tally *t, bool list)
     return w.count;
 }
 
-/* Finds the most halvings that leave few enough prefixes. Most columns have none. */
+/* Finds the most halvings that leave few enough prefixes, and how many. Most columns have none. */
 static void settle_halvings(const extension *e, int64_t c, tally *t)
 {
     tally trial = *t;
@@ -207,11 +210,16 @@ static void settle_halvings(const extension *e, int64_t c, tally *t)
     for (t->halvings = 0; t->halvings + 1 < too_many;) {
         const int middle = (t->halvings + too_many) / 2, doubled = 2 * t->halvings + 1;
         trial.halvings = doubled < middle ? doubled : middle;
-        if (follow(e, c, &trial, false) > e->from->options->count)
+        const int64_t count = follow(e, c, &trial, false);
+        if (count > e->from->options->count) {
             too_many = trial.halvings;
-        else
+        } else {
             t->halvings = trial.halvings;
+            t->next = count;
+        }
     }
+    if (!t->halvings)
+        t->next = follow(e, c, t, false);
 }
 
 static void count_prefixes(void *data, int part, int parts)
@@ -225,10 +233,8 @@ static void count_prefixes(void *data, int part, int parts)
             tally_sorted(e, c);
         else if (t->complete || !e->from->known_bits)
             tally_column(e, c);
-        if (t->complete)
-            continue;
-        settle_halvings(e, c, t);
-        t->next = follow(e, c, t, false);
+        if (!t->complete)
+            settle_halvings(e, c, t);
     }
 }
 
