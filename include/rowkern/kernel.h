@@ -113,7 +113,8 @@
  * caller binds these three besides `args`: `cells` of `type`, uint8_t or uint16_t; `starts`, a
  * column of int32_t with one more value than there are columns to sum; and `sums`, of int64_t,
  * which is overwritten. It has no folds or bins, and its only outputs are its own row of RK_ROW_OUT
- * or RK_ROW_INOUT vectors.
+ * or RK_ROW_INOUT vectors. Where its per-row vectors have several columns, the body runs once for
+ * each of these layers: RK_AT reaches that column, and RK_LAYER is its number.
  *
  * RK_REQUIRE(condition, value, "rule") rejects the row unless the condition holds, and yields the
  * condition. The call then fails with "name: row 7: rule, got value", for the lowest such row; of
@@ -174,6 +175,7 @@
 #define RK_HISTOGRAM_KERNEL(name, type, ...)                                     \
     RK_DEFINE(HISTOGRAM, name, RK_IN(type, cells), RK_TABLE_IN(int32_t, starts), \
               (GROUPS, int32_t, sums, RK_PER_BIN, RK_ARG_HISTOGRAM, 0), __VA_ARGS__)
+#define RK_LAYER (sums.layer + 0)
 #define RK_PUT_ROW(to_group, a, b)                                                             \
     do {                                                                                       \
         const RK_INFERRED rk_group = (to_group) + 0;                                           \

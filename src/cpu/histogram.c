@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/rowset.h"
+#include "base/type.h"
 #include "threads.h"
 
 enum {
@@ -113,7 +114,10 @@ static void list_runs(void *data, int part, int parts)
     run.groups = (int32_t *)(run.pairs + batch->run_rows);
     run.chosen = run.groups + batch->run_rows;
     rk_backlog none[RK_MAX_ARGS] = {0};
-    rk_tile tile = {.views = batch->launch->views, .step = piece->step, .backlogs = none};
+    rk_tile tile = {.views = batch->launch->views,
+                    .step = piece->step,
+                    .first_col = batch->layer,
+                    .backlogs = none};
     tile.out[RK_HISTOGRAM_STARTS] = run.groups;
     tile.out[RK_HISTOGRAM_SUMS] = run.pairs;
     for (int64_t number; (number = atomic_fetch_add(&batch->taken, 1)) < batch->runs;) {
@@ -144,9 +148,24 @@ static void run_batch(rk_batch *batch)
         rk_threads_run(batch->parts, rk_batch_sum, batch);
 }
 
-void rk_histogram_run(rk_tile_function function, const rk_launch *launch, int threads)
+/* Narrows the per-row views to one layer's column. */
+static void view_layer(const rk_kernel *kernel, const rk_launch *all, int32_t layer, rk_launch *one)
 {
-    rk_batch batch = {.launch = launch, .function = function};
+    for (int a = 0; a < kernel->arg_count; a++) {
+        rk_view *view = &one->views[a];
+        if (kernel->args[a].extent != RK_PER_ROW || !view->data)
+            continue;
+        view->data = (char *)all->views[a].data +
+                     (size_t)(layer * view->col_stride) * rk_type_size(view->type);
+        view->width = 1;
+    }
+}
+
+void rk_histogram_run(const rk_kernel *kernel, rk_tile_function function, const rk_launch *launch,
+                      int threads)
+{
+    rk_launch layer = *launch;
+    rk_batch batch = {.launch = &layer, .function = function};
     size_t at[5];
     lay_out(&batch, launch, threads, at);
     char *scratch = launch->piece.scratch;
@@ -161,7 +180,10 @@ void rk_histogram_run(rk_tile_function function, const rk_launch *launch, int th
 
     for (; batch.first < launch->piece.count; batch.first += batch.rows) {
         batch.rows = rk_least(BATCH_ROWS, launch->piece.count - batch.first);
-        run_batch(&batch);
+        for (batch.layer = 0; batch.layer < launch->piece.width; batch.layer++) {
+            view_layer(kernel, launch, batch.layer, &layer);
+            run_batch(&batch);
+        }
     }
     for (int k = 0; k < RK_COLUMN_LOCKS; k++)
         pthread_mutex_destroy(&batch.column_locks[k]);

@@ -11,7 +11,8 @@
 
 /* rk_cpu_scratch and rk_cpu_run for such a kernel. */
 size_t rk_histogram_scratch(const rk_launch *launch, int threads);
-void rk_histogram_run(rk_tile_function function, const rk_launch *launch, int threads);
+void rk_histogram_run(const rk_kernel *kernel, rk_tile_function function, const rk_launch *launch,
+                      int threads);
 
 /* ---- Between the two steps ---- */
 
@@ -23,6 +24,7 @@ typedef struct rk_batch {
     const rk_launch *launch;
     rk_tile_function function;
     int parts;
+    int32_t layer;
     int64_t first, rows; /* within the piece */
     int64_t groups, run_rows, runs;
 

@@ -178,7 +178,11 @@ void rk_cpu_run(const rk_kernel *kernel, const rk_launch *launch, int level, int
         level--;
     r.function = kernel->cpu[level];
     if (rk_is_histogram(kernel)) {
-        rk_histogram_run(r.function, launch, threads);
+        const rk_view *sums = &launch->views[RK_HISTOGRAM_SUMS];
+        if (launch->piece.blank && sums->data)
+            memset(sums->data, 0,
+                   (size_t)((sums->end - sums->begin) * sums->width) * sizeof(int64_t));
+        rk_histogram_run(kernel, r.function, launch, threads);
         return;
     }
     r.timed = kernel->shape == RK_SHAPE_INDEXED && threads > 1;

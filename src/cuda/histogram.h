@@ -5,8 +5,7 @@
 
 #include "gpu.h"
 
-size_t rk_cuda_histogram_scratch(const rk_gpu *gpu, const rk_kernel *kernel,
-                                 const rk_launch *launch);
+size_t rk_cuda_histogram_scratch(const rk_kernel *kernel, const rk_launch *launch);
 
 /* The device's context is current. */
 CUresult rk_cuda_histogram_launch(const rk_gpu *gpu, CUfunction function, void *stream,

@@ -262,7 +262,7 @@ static int64_t wide_blocks(const rk_gpu *gpu, int64_t rows, int64_t block_scratc
 size_t rk_cuda_scratch(rk_device *device, const rk_kernel *kernel, const rk_launch *launch)
 {
     if (rk_is_histogram(kernel))
-        return rk_cuda_histogram_scratch(rk_gpu_of(device), kernel, launch);
+        return rk_cuda_histogram_scratch(kernel, launch);
     if (schedule_for(kernel, launch->piece.width) != WIDE)
         return 0;
     const int64_t each = wide_block_scratch(kernel, launch);

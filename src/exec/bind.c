@@ -143,6 +143,28 @@ static rk_status bind_args(rk_bound_call *call)
     return flags & (RK_ARG_LIST | RK_ARG_COUNT) ? rk_call_bind_row_list(call) : RK_OK;
 }
 
+/* The widest per-row vector gives a histogram kernel's layers. An input may serve them all. */
+static rk_status check_layers(rk_bound_call *call)
+{
+    const rk_kernel *kernel = call->kernel;
+    call->width = 1;
+    for (int a = 0; a < kernel->arg_count; a++)
+        if (call->use[a] >= 0 && kernel->args[a].extent == RK_PER_ROW)
+            call->width = rk_most(call->width, call->claims[call->use[a]].vector->width);
+    for (int a = 0; a < kernel->arg_count; a++) {
+        const rk_arg *arg = &kernel->args[a];
+        if (call->use[a] < 0 || arg->extent != RK_PER_ROW)
+            continue;
+        const rk_vector *vector = call->claims[call->use[a]].vector;
+        if (vector->width != call->width && (vector->width != 1 || RK_WRITES(arg->role)))
+            return rk_fail(RK_ESHAPE,
+                           "%s: '%s' (%s) has width %" PRId64
+                           ", expected a column for each of %" PRId64 " layers",
+                           call->job.label, arg->name, vector->label, vector->width, call->width);
+    }
+    return RK_OK;
+}
+
 /* The first per-cell vector sets the width of an element or row kernel. */
 static rk_status check_widths(rk_bound_call *call)
 {
@@ -197,6 +219,7 @@ rk_status rk_call_bind(rk_bound_call *call, const rk_executor *executor, const r
     call->args = args;
     call->width = call->granularity = 0;
     call->count = 0;
+    call->blank = 0;
     call->job = (rk_job){.kernel = kernel, .range = range};
     const char *label = call->options.label ? call->options.label : kernel->name;
     memcpy(call->job.label, label, strnlen(label, sizeof call->job.label - 1));
@@ -207,7 +230,7 @@ rk_status rk_call_bind(rk_bound_call *call, const rk_executor *executor, const r
     /* The rows between those of the range keep their values. */
     for (int u = 0; range.step > 1 && u < call->count; u++)
         call->claims[u].access |= RK_READ;
-    return check_widths(call);
+    return rk_is_histogram(kernel) ? check_layers(call) : check_widths(call);
 }
 
 static bool by_column(const rk_vector *vector)

@@ -19,6 +19,7 @@ typedef struct rk_bound_call {
     rk_claim claims[RK_MAX_ARGS];
     bool table[RK_MAX_ARGS];
     bool bins[RK_MAX_ARGS]; /* a table of words, of which each device fills a slice */
+    uint64_t blank;         /* the devices whose next launch must clear a histogram's sums */
 
     /* What the plan promises a row of an indexed kernel, as in an rk_launch. */
     int64_t granularity, halos[RK_MAX_ARGS];

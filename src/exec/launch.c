@@ -49,6 +49,8 @@ static rk_view view_of_vector(const rk_bound_call *call, int a, const rk_piece *
     if (arg->flags & (RK_ARG_LIST | RK_ARG_COUNT))
         view.value =
             (uint64_t)((call->job.range.end - call->job.range.begin - 1) / piece->step + 1);
+    if (arg->extent == RK_PER_ROW && vector->width == 1 && rk_is_histogram(call->kernel))
+        view.col_stride = 0; /* it serves every layer */
     if (indexed)
         return view;
     if (arg->extent == RK_PER_COLUMN) {

@@ -69,7 +69,9 @@ static rk_status run_rows(rk_bound_call *call, const rk_share *share, void *stre
     rk_call_launch(call, rows, windows, &launch);
     launch.piece.report = report;
     launch.piece.alarm = &alarm;
-    if (device->index != RK_HOST)
+    const uint64_t own = device->index == RK_HOST ? 0 : (uint64_t)1 << device->index;
+    launch.piece.blank = (call->blank & own) != 0;
+    if (own)
         RK_TRY(rk_job_attach(&call->job, device, &launch.piece));
 
     rk_block scratch = {0};
@@ -82,6 +84,7 @@ static rk_status run_rows(rk_bound_call *call, const rk_share *share, void *stre
     RK_TRY(status);
     launch.piece.scratch = scratch.data;
     status = launch_on(call, device, stream, &launch);
+    call->blank &= ~own;
     if (bytes)
         rk_spare_return(device, RK_SPARE_SCRATCH, &scratch);
     return status;

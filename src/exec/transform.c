@@ -20,6 +20,10 @@ static rk_status fetch(rk_bound_call *call, int use, rk_copy *copy, rk_interval 
         claim->vector->pending |= (uint64_t)1 << copy->slab.device->index;
     copy->history.last_use = call->platform->clock;
     copy->history.uses++;
+    if (call->bins[use] && rk_is_histogram(call->kernel) && copy->slab.device->index != RK_HOST) {
+        call->blank |= (uint64_t)1 << copy->slab.device->index;
+        return RK_OK;
+    }
     return claim->access & RK_READ ? rk_vector_fetch(claim->vector, copy, rows) : RK_OK;
 }
 

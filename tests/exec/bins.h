@@ -53,6 +53,14 @@ RK_HISTOGRAM_KERNEL(counting_histogram, uint8_t, RK_ROW_IN(int32_t, group),
     RK_PUT_ROW(RK_AT(group, rk_row), first_of(rk_row), 1 << 30);
 }
 
+/* `shift` may be one column for all layers. */
+RK_HISTOGRAM_KERNEL(layered_histogram, uint8_t, RK_ROW_INOUT(int32_t, group),
+                    RK_ROW_IN(int32_t, shift))
+{
+    RK_AT(group, rk_row) += RK_AT(shift, rk_row);
+    RK_PUT_ROW(RK_AT(group, rk_row), first_of(rk_row), RK_LAYER + 1);
+}
+
 RK_HISTOGRAM_KERNEL(short_histogram, uint16_t, RK_ROW_IN(int32_t, group))
 {
     if (RK_AT(group, rk_row) >= 0)

@@ -81,6 +81,7 @@ static const shape shapes[] = {{0, 16, 3, 2, 256, OWNED},
                                {2001, 16, 13, 3, 256, BORROWED_PITCHED},
                                {70001, 32, 28, 1, 256, RESIDENT},
                                {70001, 32, 28, 7, 256, OWNED},
+                               {130001, 16, 13, 2, 3, OWNED},
                                {50001, 48, 41, 300, 16, OWNED},
                                {6001, 400, 390, 5, 30, OWNED},
                                {70001, 27, 27, 2, 200, OWNED_COLUMNS},
@@ -116,6 +117,58 @@ START_TEST(a_body_that_writes_runs_once_for_each_row)
     ASSERT_FAILS(job_run(&j, range), RK_EDATA, "row 801", "a group must be");
     ASSERT_OK(job_run(&j, rk_rows(0, 0)));
     matrix_free(&visits);
+    job_check_and_free(&j);
+}
+END_TEST
+
+static rk_status run_layers(const job *j, const matrix *group, const matrix *shift, rk_range range)
+{
+    return RK_TRANSFORM(j->cells.context, layered_histogram, range, .cells = j->cells.vector,
+                        .starts = j->starts.vector, .sums = j->sums.vector, .group = group->vector,
+                        .shift = shift->vector);
+}
+
+START_TEST(a_row_is_summed_once_for_each_layer)
+{
+    enum { LAYERS = 3 };
+    const storage places[] = {OWNED, OWNED, OWNED_COLUMNS, DEVICE_PITCHED};
+    const int64_t rows = _i ? 30001 : 301;
+    job j = job_new(test_context(), (shape){rows, 48, 40, _i == 2 ? 70 : 5, 16, OWNED});
+    matrix group = matrix_new(test_context(), "layers", RK_I32, rows, LAYERS, places[_i]);
+    matrix shift = matrix_new(test_context(), "shift", RK_I32, rows, _i % 2 ? LAYERS : 1, OWNED);
+    test_random random = {(uint64_t)_i};
+    for (int64_t at = 0; at < rows * LAYERS; at++)
+        group.expected[at] = (double)random_below(&random, j.sums.rows);
+    for (int64_t at = 0; at < rows * shift.width; at++)
+        shift.expected[at] = -(double)random_below(&random, 3);
+    ASSERT_OK(matrix_scatter(&group, 0, rows));
+    ASSERT_OK(matrix_scatter(&shift, 0, rows));
+
+    const rk_range range = {2, rows, 1 + _i / 3};
+    ASSERT_OK(run_layers(&j, &group, &shift, range));
+    expect_all(&j.sums, 0);
+    FOR_ROWS (range) {
+        for (int64_t layer = 0; layer < LAYERS; layer++) {
+            const double to = *matrix_at(&group, row, layer) +=
+                *matrix_at(&shift, row, layer % shift.width);
+            for (int64_t column = 0; to >= 0 && column < j.starts.rows - 1; column++) {
+                double *pair = matrix_at(&j.sums, (int64_t)to,
+                                         2 * (int64_t)(j.starts.expected[column] + CELL(j.cells)));
+                pair[0] += first_of(row);
+                pair[1] += (double)layer + 1;
+            }
+        }
+    }
+    matrix_check(&group);
+    matrix_check(&j.sums);
+
+    matrix_set(&group, 250, 0, 99);
+    matrix_set(&group, 200, 2, 99);
+    ASSERT_FAILS(run_layers(&j, &group, &shift, range), RK_EDATA, "row 200", "a group must be");
+    ASSERT_FAILS(run_layers(&j, &j.group, &group, range), RK_ESHAPE, "'group'", "3 layers");
+    ASSERT_OK(job_run(&j, rk_rows(0, 0)));
+    matrix_free(&group);
+    matrix_free(&shift);
     job_check_and_free(&j);
 }
 END_TEST
@@ -187,6 +240,7 @@ void add_tests(void)
 {
     add_loop_test(each_cell_adds_to_its_column_s_bin, COUNT(shapes));
     add_loop_test(a_body_that_writes_runs_once_for_each_row, 4);
+    add_loop_test(a_row_is_summed_once_for_each_layer, 4);
     add_test(rows_come_in_several_batches);
     add_loop_test(a_stray_cell_or_group_names_the_lowest_row, 8);
     add_test(shapes_that_do_not_fit_are_refused);

@@ -88,7 +88,8 @@ typedef struct rk_report {
     uint64_t broken, claimed;
     double value;
     uint64_t spare; /* takes the writes of an indexed kernel that are dropped */
-    int32_t lock, unused;
+    int32_t lock;
+    uint32_t arrivals; /* of a histogram kernel's blocks */
     char rule[RK_RULE_LENGTH];
     rk_total totals[RK_MAX_FOLDS];
 } rk_report;
@@ -97,12 +98,14 @@ typedef struct rk_report {
 typedef struct rk_piece {
     int64_t first_row, count, step;
     int64_t position; /* how many rows of the range come before it */
-    int32_t width;
+    int32_t width;    /* or a histogram kernel's layers */
     uint8_t dense;    /* every per-cell view is packed, paired or absent */
     uint8_t aligned;  /* every packed or paired view starts on a multiple of 16 bytes */
     uint8_t phase;    /* of a histogram kernel on a GPU */
     uint8_t own_row;  /* an indexed kernel may read no row but the one that it runs on */
     uint8_t thinning; /* of an indexed kernel on a GPU: how often a block's rows are halved */
+    uint8_t narrow;   /* of a histogram kernel on a GPU: every view's offsets fit 32 bits */
+    uint8_t blank;    /* of a histogram kernel on a device: it must clear its sums first */
     rk_report *report;
     int32_t *alarm; /* host memory, set to 1 when a row is rejected */
     void *scratch;
@@ -139,7 +142,7 @@ typedef struct rk_tile {
     int64_t first_row, step;
     int32_t count, width, along;
     /* Every shape's tile starts in `first_row`. An element kernel's starts at this column, of rows
-     * that are this wide. */
+     * that are this wide. A histogram kernel's is of the layer `first_col`. */
     int32_t first_col, row_width;
     const int64_t
         *listed; /* if not NULL, the rows of an indexed kernel, counted from `first_row` */
@@ -205,10 +208,12 @@ enum { RK_CUDA_BLOCK = 256, RK_CUDA_ITEMS = 4 }; /* entry "all": element and ind
 enum { RK_CUDA_WIDE_BLOCK = 1024 };
 
 /* A histogram kernel's entry "all" is launched once for each phase. It adds each cell straight to
- * the sums; or it counts each group's rows, lists them, and sums tiles of columns in shared memory.
- * One group, from a body that only reads, is summed with no list. */
-enum { RK_PHASE_DIRECT, RK_PHASE_COUNT, RK_PHASE_LIST, RK_PHASE_SUM, RK_PHASE_SUM_UNLISTED };
+ * the sums; or it lists each group's rows, a run for each block, and then sums tiles of columns in
+ * shared memory. One group and layer, from a body that only reads, is summed with no list. */
+enum { RK_PHASE_DIRECT, RK_PHASE_LIST, RK_PHASE_SUM, RK_PHASE_SUM_UNLISTED };
 enum { RK_CUDA_HISTOGRAM_BLOCK = 1024, RK_CUDA_TILE_COLUMNS = 32, RK_CUDA_TILE_BYTES = 64 << 10 };
+/* Such a kernel has no folds, so a few groups' sizes lie in the report's totals, which are zero. */
+enum { RK_CUDA_LONGEST_RUN = 4096, RK_CUDA_GROUPS_IN_REPORT = RK_MAX_FOLDS * RK_TOTAL_WORDS };
 
 RK_INLINE bool rk_view_staged(const rk_view *view, int type)
 {

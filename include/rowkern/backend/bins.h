@@ -102,7 +102,11 @@ RK_INLINE void rk_bins_add(const rk_bins bins, int64_t word, uint64_t amount)
 RK_INLINE void rk_bins_raise(const rk_bins bins, int64_t word, uint64_t key)
 {
 #ifdef __CUDACC__
-    if (key > *(volatile uint64_t *)(bins.words + word))
+    if (bins.replicas) {
+        auto *const own = (unsigned long long *)__cvta_shared_to_generic(bins.counters) + word;
+        if (key > *(volatile unsigned long long *)own)
+            atomicMax(own, (unsigned long long)key);
+    } else if (key > *(volatile uint64_t *)(bins.words + word))
         atomicMax((unsigned long long *)bins.words + word, (unsigned long long)key);
 #else
     uint64_t held = __atomic_load_n(&bins.words[word], __ATOMIC_RELAXED);
@@ -167,7 +171,7 @@ typedef struct rk_row_put {
 
 typedef struct rk_groups {
     rk_row_put *put;
-    int32_t count;
+    int32_t count, layer;
 } rk_groups;
 
 /* A row breaks its body's rules before this one. */

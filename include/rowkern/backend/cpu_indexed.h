@@ -18,7 +18,7 @@
     const rk_bins_##type name = {                  \
         RK_BINS_OF(rk_t->views[n], RK_TYPE_##type, flags, rk_t->views[n].shared), 0};
 #define RK_INDEXED_BIND_GROUPS(n, type, name, flags) \
-    const rk_groups name = {&rk_put, (int32_t)rk_histogram_groups(rk_t->views)};
+    const rk_groups name = {&rk_put, (int32_t)rk_histogram_groups(rk_t->views), rk_t->first_col};
 #define RK_INDEXED_SPAN(span, n, type, name)                                                  \
     type rk_spare_##name = rk_frame.name.value;                                               \
     const span name = RK_WATCHED_SPAN_OF(                                                     \

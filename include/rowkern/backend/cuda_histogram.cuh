@@ -1,236 +1,66 @@
-/* The GPU schedule of histogram kernels, in the phases that abi.h names.
- *
- * A block sums 32 columns of one group at a time, in 32-bit counters in shared memory. A lane has a
- * row, and at step k takes the column k ^ lane, which is also the bank of that column's counters:
- * lanes never meet, however skewed the cells. A counter that wraps carries into the 64-bit sum. */
+/* The GPU schedule of histogram kernels, in the phases that abi.h names. */
 #ifndef ROWKERN_BACKEND_CUDA_HISTOGRAM_CUH
 #define ROWKERN_BACKEND_CUDA_HISTOGRAM_CUH
 
+#include "cuda_column_tile.cuh"
+#include "cuda_group_lists.cuh"
 #include "cuda_indexed.cuh"
-
-extern __shared__ __align__(16) int32_t rk_histogram_memory[];
 
 namespace rk
 {
 
-static __device__ __noinline__ void reject_cell(const rk_piece &piece, const rk_view *views,
-                                                int64_t index)
-{
-    reject(piece, index, RK_CELL_SITE,
-           rk_histogram_stray(views, piece.first_row + index * piece.step), RK_CELL_RULE);
-}
-
-/* Adds to a bin in global memory, and returns false if there is no such bin. */
-static __device__ __noinline__ bool add_to_sums(const rk_view *views, int32_t group, int32_t column,
-                                                int32_t cell, int64_t first, int64_t second)
-{
-    if (column >= rk_histogram_columns(views))
-        return true;
-    const rk_column_bins bins = rk_histogram_column(views, column);
-    if (cell >= bins.count)
-        return false;
-    const rk_view &sums = views[RK_HISTOGRAM_SUMS];
-    Word *const pair = (Word *)sums.data + group * sums.row_stride + 2 * (bins.start + cell);
-    if (first)
-        atomicAdd(pair, (Word)first);
-    if (second)
-        atomicAdd(pair + 1, (Word)second);
-    return true;
-}
-
-/* The rows of each group, in piece.scratch. */
-struct GroupLists {
-    int4 *puts; /* as each block found them, from the start of its share on */
-    int2 *pairs;
-    int32_t *indices, *offsets;
-    int32_t *counts, *found; /* for each block and group, and for each block */
-
-    RK_METHOD GroupLists(const rk_piece &piece, int32_t groups)
-        : puts((int4 *)piece.scratch), pairs((int2 *)(puts + piece.count)),
-          indices((int32_t *)(pairs + piece.count)), offsets(indices + piece.count),
-          counts(offsets + groups + 1), found(counts + gridDim.x * groups)
-    {
-    }
+/* One layer of the piece's row `index`. */
+struct Entry {
+    int32_t index, layer;
 };
 
-/* An argument for a few rows at once. What they write is held in registers meanwhile, so that one
- * row's loads need not wait for another's stores. */
-template <class A> struct Held : Indexed::Slot<A> {
+/* An argument for a few entries at once. What they write is held in registers meanwhile, so that
+ * one entry's loads need not wait for another's stores. */
+template <class A, bool Narrow = false> struct Held : Indexed::Slot<A> {
     using Base = Indexed::Slot<A>;
-    static constexpr bool own = A::writes && A::extent == RK_PER_ROW;
+    static constexpr bool layered = A::vector && A::extent == RK_PER_ROW,
+                          own = layered && A::writes;
     using Base::Base;
 
     typename A::Type values[RK_CUDA_ITEMS];
 
-    RK_METHOD typename A::Type &at(int64_t row) const
+    RK_METHOD typename A::Type &at(int64_t row, int32_t layer) const
     {
-        return A::data()[(row - A::view.begin) * A::view.row_stride];
+        return A::data()[rk_narrowed(Narrow, (row - A::view.begin) * A::view.row_stride +
+                                                 layer * A::view.col_stride)];
     }
 
-    RK_METHOD void load(int k, int64_t row)
+    RK_METHOD void load(int k, int64_t row, int32_t layer)
     {
         if constexpr (own)
-            values[k] = A::reads && !A::absent() ? at(row) : A::initial();
+            values[k] = A::reads && !A::absent() ? at(row, layer) : A::initial();
     }
 
-    RK_METHOD auto actual(const rk_piece &piece, int k)
+    RK_METHOD auto actual(const rk_piece &piece, int k, int32_t layer)
     {
         if constexpr (own) {
             typename Base::Span span RK_SPAN_OF(A::view, &values[k], &values[k]);
+            span.width = 1;
             span.row_stride = span.col_stride = 0;
+            return span;
+        } else if constexpr (A::vector) {
+            auto span = Base::actual(piece);
+            span.narrow = Narrow;
+            if constexpr (layered) {
+                span.data += rk_narrowed(Narrow, layer * span.col_stride);
+                span.width = 1;
+            }
             return span;
         } else {
             return Base::actual(piece);
         }
     }
 
-    RK_METHOD void store(int k, int64_t row) const
+    RK_METHOD void store(int k, int64_t row, int32_t layer) const
     {
         if constexpr (own)
             if (!A::absent())
-                at(row) = values[k];
-    }
-};
-
-/* A block's 32 columns. The counters of a bin are 32 firsts and then 32 seconds. */
-template <class Cell> struct ColumnTile {
-    static constexpr int words = RK_CUDA_TILE_COLUMNS / 4;
-
-    const rk_piece &piece;
-    const rk_view *views;
-    int32_t first, lane;
-    uint32_t highest[words]; /* each column's last bin, a byte each */
-    bool hopeless;           /* a column has no bins */
-
-    RK_METHOD ColumnTile(const rk_piece &piece, const rk_view *views, int32_t first)
-        : piece(piece), views(views), first(first), lane(threadIdx.x % 32)
-    {
-        const int32_t bins = first + lane < rk_histogram_columns(views)
-                                 ? rk_histogram_column(views, first + lane).count
-                                 : 256;
-        hopeless = __any_sync(~0U, bins == 0);
-        uint32_t four = (min(bins, 256) - 1 & 255U) << lane % 4 * 8;
-        four |= __shfl_xor_sync(~0U, four, 1);
-        four |= __shfl_xor_sync(~0U, four, 2);
-#pragma unroll
-        for (int w = 0; w < words; w++)
-            highest[w] = __shfl_sync(~0U, four, 4 * w);
-        for (int k = threadIdx.x; k < RK_CUDA_TILE_BYTES / 16; k += RK_CUDA_HISTOGRAM_BLOCK)
-            ((int4 *)rk_histogram_memory)[k] = {0, 0, 0, 0};
-        __syncthreads();
-    }
-
-    /* Cells of 256 or more go straight to the sums, and get a bit in `done`. */
-    RK_METHOD bool load(int64_t row, int32_t group, int2 pair, uint32_t (&cells)[words],
-                        uint32_t &done) const
-    {
-        const rk_view &view = views[RK_HISTOGRAM_CELLS];
-        const Cell *from = (const Cell *)view.data + (row - view.begin) * view.row_stride;
-        if (sizeof(Cell) == 1 && view.col_stride == 1 &&
-            ((uint64_t)view.data | view.row_stride | view.width) % 16 == 0) {
-            const uint4 *const packed = (const uint4 *)(from + first);
-            const uint4 a = __ldg(packed),
-                        b = first + 16 < view.width ? __ldg(packed + 1) : uint4{};
-            cells[0] = a.x, cells[1] = a.y, cells[2] = a.z, cells[3] = a.w;
-            cells[4] = b.x, cells[5] = b.y, cells[6] = b.z, cells[7] = b.w;
-            return true;
-        }
-        bool good = true;
-#pragma unroll
-        for (int w = 0; w < words; w++) {
-            cells[w] = 0;
-#pragma unroll 1
-            for (int k = 4 * w; k < 4 * w + 4 && first + k < rk_histogram_columns(views); k++) {
-                const uint32_t cell = from[(first + k) * view.col_stride];
-                if (sizeof(Cell) == 1 || cell < 256) {
-                    cells[w] |= cell << k % 4 * 8;
-                } else {
-                    good &= add_to_sums(views, group, first + k, cell, pair.x, pair.y);
-                    done |= 1U << k;
-                }
-            }
-        }
-        return good;
-    }
-
-    RK_INLINE int32_t wraps(int32_t old, int32_t amount)
-    {
-        const int32_t now = (int32_t)((uint32_t)old + (uint32_t)amount);
-        return (old ^ now) & (amount ^ now);
-    }
-
-    RK_INLINE int64_t carry(int32_t old, int32_t amount)
-    {
-        return wraps(old, amount) >= 0 ? 0 : amount < 0 ? -(1LL << 32) : 1LL << 32;
-    }
-
-    RK_METHOD void add(int64_t index, int32_t group, int2 pair) const
-    {
-        uint32_t cells[words], done = 0;
-        uint32_t stray =
-            hopeless | !load(piece.first_row + index * piece.step, group, pair, cells, done);
-#pragma unroll
-        for (int w = 0; w < words; w++)
-            stray |= __vcmpgtu4(cells[w], highest[w]);
-        if (stray)
-            return reject_cell(piece, views, index);
-
-            /* Registers cannot be indexed, so word w ^ lane / 4 is brought to place w. */
-#pragma unroll
-        for (int bit = 1; bit < words; bit *= 2) {
-            const bool swap = lane / 4 & bit;
-#pragma unroll
-            for (int w = 0; w < words; w++) {
-                if (!(w & bit)) {
-                    const uint32_t a = cells[w], b = cells[w | bit];
-                    cells[w] = swap ? b : a, cells[w | bit] = swap ? a : b;
-                }
-            }
-        }
-#pragma unroll
-        for (int w = 0; w < words; w++) {
-            uint32_t at[4]; /* in bytes: 256 x cell + 4 x column */
-            int2 old[4];
-            int32_t wrapped = 0;
-#pragma unroll
-            for (int k = 0; k < 4; k++) {
-                at[k] =
-                    __byte_perm(cells[w], 4 * lane, 0x5504 | (k ^ lane % 4) << 4) ^ (4 * w + k) * 4;
-                int32_t *const counter = (int32_t *)((char *)rk_histogram_memory + at[k]);
-                old[k] = {0, 0};
-                if (sizeof(Cell) == 1 || !(done >> (4 * w + k ^ lane) & 1))
-                    old[k] = {atomicAdd(counter, pair.x), atomicAdd(counter + 32, pair.y)};
-                wrapped |= wraps(old[k].x, pair.x) | wraps(old[k].y, pair.y);
-            }
-            if (wrapped < 0) {
-#pragma unroll
-                for (int k = 0; k < 4; k++)
-                    if ((wraps(old[k].x, pair.x) | wraps(old[k].y, pair.y)) < 0)
-                        add_to_sums(views, group, first + at[k] / 4 % 32, at[k] / 256,
-                                    carry(old[k].x, pair.x), carry(old[k].y, pair.y));
-            }
-        }
-    }
-
-    /* Four lanes take two bins of a column, which are 32 bytes of the sums. */
-    RK_METHOD void flush(int32_t group) const
-    {
-        __syncthreads();
-        const int32_t warp = threadIdx.x / 32, column = warp % 4 * 8 + lane / 4, half = lane % 2;
-        if (first + column < rk_histogram_columns(views)) {
-            const rk_column_bins bins = rk_histogram_column(views, first + column);
-            const rk_view &sums = views[RK_HISTOGRAM_SUMS];
-            Word *const to = (Word *)sums.data + group * sums.row_stride + 2 * bins.start + half;
-            for (int32_t bin = warp / 4 * 2 + lane / 2 % 2; bin < min(bins.count, 256);
-                 bin += RK_CUDA_HISTOGRAM_BLOCK / 64) {
-                int32_t &counter = rk_histogram_memory[64 * bin + 32 * half + column];
-                if (const int64_t sum = counter) {
-                    atomicAdd(to + 2 * bin, (Word)sum);
-                    counter = 0;
-                }
-            }
-        }
-        __syncthreads();
+                at(row, layer) = values[k];
     }
 };
 
@@ -238,9 +68,22 @@ template <class Kernel, class Cells, class Starts, class Sums, class... A> struc
     /* Flushing a group costs about as much as summing `flush_rows`. */
     static constexpr int threads = RK_CUDA_HISTOGRAM_BLOCK, items = RK_CUDA_ITEMS,
                          flush_rows = 1024;
+    using Tile = ColumnTile<typename Cells::Type>;
 
     const rk_piece &piece;
     const rk_view *views;
+    const uint32_t reciprocal = ~0U / piece.width;
+
+    RK_METHOD int32_t entries() const
+    {
+        return (int32_t)piece.count * piece.width;
+    }
+
+    RK_METHOD Entry entry_of(uint32_t number) const
+    {
+        const int32_t index = __umulhi(number, reciprocal), layer = number - index * piece.width;
+        return layer < piece.width ? Entry{index, layer} : Entry{index + 1, layer - piece.width};
+    }
 
     RK_METHOD int64_t row_of(int64_t index) const
     {
@@ -248,43 +91,37 @@ template <class Kernel, class Cells, class Starts, class Sums, class... A> struc
     }
 
     template <class... H>
-    RK_METHOD rk_row_put put_of(const Rules &rules, int64_t index, int k, H &...held) const
+    RK_METHOD rk_row_put put_of(const Rules &rules, Entry entry, int k, H &...held) const
     {
-        rk_row_put put = {(int32_t)index, -1, {0, 0}};
-        Kernel::body(rules, row_of(index), Indexed::Slot<Cells>(views).actual(piece),
+        rk_row_put put = {entry.index, -1, {0, 0}};
+        Kernel::body(rules, row_of(entry.index), Indexed::Slot<Cells>(views).actual(piece),
                      Indexed::Slot<Starts>(views).actual(piece),
-                     rk_groups{&put, (int32_t)rk_histogram_groups(views)},
-                     held.actual(piece, k)...);
+                     rk_groups{&put, (int32_t)rk_histogram_groups(views), entry.layer},
+                     held.actual(piece, k, entry.layer)...);
         return put;
     }
 
-    template <class... H> RK_METHOD rk_row_put run_row(int64_t index, H... held) const
+    template <class... H> RK_METHOD rk_row_put run_entry(Entry entry, H... held) const
     {
-        (held.load(0, row_of(index)), ...);
-        const rk_row_put put = put_of({piece, index}, index, 0, held...);
-        (held.store(0, row_of(index)), ...);
+        (held.load(0, row_of(entry.index), entry.layer), ...);
+        const rk_row_put put = put_of({piece, entry.index}, entry, 0, held...);
+        (held.store(0, row_of(entry.index), entry.layer), ...);
         return put;
-    }
-
-    /* Each block has this many rows, but the last ones. */
-    RK_METHOD int32_t share() const
-    {
-        return (((int32_t)piece.count - 1) / (int32_t)gridDim.x / 32 + 1) * 32;
     }
 
     RK_METHOD void direct() const
     {
         rk_row_put *const puts = (rk_row_put *)rk_histogram_memory;
         const uint32_t columns = rk_histogram_columns(views);
-        const int32_t each = ((int32_t)piece.count - 1) / (int32_t)gridDim.x + 1;
-        const int32_t end = min((int32_t)piece.count, each * (int32_t)(blockIdx.x + 1));
+        const int32_t each = (entries() - 1) / (int32_t)gridDim.x + 1;
+        const int32_t end = min(entries(), each * (int32_t)(blockIdx.x + 1));
         const int32_t most = columns < 1 << 20 ? threads : 1;
         for (int32_t first = each * blockIdx.x; first < end; first += most) {
-            const uint32_t rows = min(most, end - first);
-            if (threadIdx.x < rows)
-                puts[threadIdx.x] = run_row(first + threadIdx.x, Held<A>(views)...);
+            const uint32_t count = min(most, end - first);
+            if (threadIdx.x < count)
+                puts[threadIdx.x] = run_entry(entry_of(first + threadIdx.x), Held<A>(views)...);
             __syncthreads();
-            for (uint32_t at = threadIdx.x; at < rows * columns; at += threads) {
+            for (uint32_t at = threadIdx.x; at < count * columns; at += threads) {
                 const rk_row_put put = puts[at / columns];
                 if (put.group >= 0 &&
                     !add_to_sums(views, put.group, at % columns,
@@ -296,141 +133,189 @@ template <class Kernel, class Cells, class Starts, class Sums, class... A> struc
         }
     }
 
-    /* With no branch between a thread's rows, their loads overlap. If one breaks a rule they are
-     * run again, one by one. */
-    template <class... H> RK_METHOD void count(int32_t groups, H... held) const
+    /* What the entries of a run put, in shared memory. */
+    struct Run {
+        int32_t first, length;
+        int2 *pairs;
+        int32_t *keys;   /* the group << 16 | the entry's rank in it; negative for none */
+        int32_t *groups; /* where each begins << 16 | its entries; and then all entries placed */
+
+        RK_METHOD explicit Run(int32_t length)
+            : first(blockIdx.x * length), length(length), pairs((int2 *)rk_histogram_memory),
+              keys((int32_t *)(pairs + length)), groups(keys + length)
+        {
+        }
+    };
+
+    /* Runs a thread's entries, a block apart. With no branch between a few of them, their loads
+     * overlap. If one breaks a rule they are run again, one by one. */
+    template <class... H> RK_METHOD void run_entries(const Run &run, H... held) const
     {
-        const GroupLists lists(piece, groups);
-        int32_t *const counts = rk_histogram_memory, *const found = counts + groups;
-        for (int32_t group = threadIdx.x; group <= groups; group += threads)
-            counts[group] = 0;
-        __syncthreads();
-        const int32_t begin = share() * blockIdx.x,
-                      end = min((int32_t)piece.count, begin + share());
-        for (int32_t at = begin + threadIdx.x; at < end; at += threads * items) {
-            const auto index = [&](int k) {
-                return at + k * threads < end ? at + k * threads : at;
-            };
+        const int32_t apart = blockDim.x, end = min(run.length, entries() - run.first);
+#pragma unroll 1
+        for (int32_t at = threadIdx.x; at < end; at += items * apart) {
+            Entry entry[items];
             rk_row_put put[items];
             bool good = true;
 #pragma unroll
             for (int k = 0; k < items; k++)
-                (held.load(k, row_of(index(k))), ...);
+                entry[k] = entry_of(run.first + (at + k * apart < end ? at + k * apart : at));
 #pragma unroll
             for (int k = 0; k < items; k++)
-                put[k] = put_of({piece, 0, 0, &good}, index(k), k, held...);
-#pragma unroll 1
-            for (int32_t bad = at; !good && bad < min(end, at + threads * items); bad += threads)
-                run_row(bad, Held<A>(views)...);
+                (held.load(k, row_of(entry[k].index), entry[k].layer), ...);
 #pragma unroll
-            for (int k = 0; k < items; k++) {
-                if (at + k * threads >= end)
-                    break;
-                (held.store(k, row_of(index(k))), ...);
-                if (put[k].group >= 0) {
-                    atomicAdd(&counts[put[k].group], 1);
-                    lists.puts[begin + atomicAdd(found, 1)] = {put[k].index, put[k].group,
-                                                               put[k].pair[0], put[k].pair[1]};
+            for (int k = 0; k < items; k++)
+                put[k] = put_of({piece, 0, 0, &good}, entry[k], k, held...);
+            if (!good) {
+#pragma unroll 1
+                for (; at < end; at += apart) {
+                    run_entry(entry_of(run.first + at), Held<A>(views)...);
+                    run.keys[at] = -1;
                 }
+                return;
+            }
+#pragma unroll
+            for (int k = 0; k < items && at + k * apart < end; k++) {
+                (held.store(k, row_of(entry[k].index), entry[k].layer), ...);
+                const int32_t group = put[k].group;
+                run.pairs[at + k * apart] = {put[k].pair[0], put[k].pair[1]};
+                run.keys[at + k * apart] =
+                    group < 0 ? -1 : group << 16 | atomicAdd(&run.groups[group], 1);
             }
         }
-        __syncthreads();
-        for (int32_t group = threadIdx.x; group < groups; group += threads)
-            lists.counts[blockIdx.x * groups + group] = counts[group];
-        if (threadIdx.x == 0)
-            lists.found[blockIdx.x] = *found;
+    }
+
+    RK_METHOD void clear_sums() const
+    {
+        const rk_view &sums = views[RK_HISTOGRAM_SUMS];
+        for (int64_t pair = blockIdx.x * blockDim.x + threadIdx.x;
+             pair < (sums.end - sums.begin) * sums.width / 2; pair += gridDim.x * blockDim.x)
+            ((int4 *)sums.data)[pair] = {0, 0, 0, 0};
     }
 
     RK_METHOD void list(int32_t groups) const
     {
-        const GroupLists lists(piece, groups);
-        int32_t *const cursors = rk_histogram_memory, *const totals = cursors + groups;
-        for (int32_t k = threadIdx.x; k < 2 * groups; k += threads)
-            cursors[k] = 0;
+        const GroupLists lists(piece, entries(), groups);
+        const Run run(lists.run_length);
+        if (piece.blank)
+            clear_sums();
+        for (int32_t group = threadIdx.x; group <= groups; group += blockDim.x)
+            run.groups[group] = 0;
         __syncthreads();
-        for (int32_t k = threadIdx.x; k < gridDim.x * groups; k += threads) {
-            if (const int32_t rows = lists.counts[k]) {
-                atomicAdd(&totals[k % groups], rows);
-                if (k < blockIdx.x * groups)
-                    atomicAdd(&cursors[k % groups], rows);
+        if (piece.narrow)
+            run_entries(run, Held<A, true>(views)...);
+        else
+            run_entries(run, Held<A>(views)...);
+        __syncthreads();
+        for (int32_t group = threadIdx.x; group < groups; group += blockDim.x)
+            if (const int32_t count = run.groups[group])
+                run.groups[group] = atomicAdd(&run.groups[groups], count) << 16 | count;
+        __syncthreads();
+        for (int32_t at = threadIdx.x; at < min(run.length, entries() - run.first);
+             at += blockDim.x) {
+            if (const int32_t key = run.keys[at]; key >= 0) {
+                const int32_t place = run.first + (run.groups[key >> 16] >> 16) + (key & 0xffff);
+                lists.pairs[place] = run.pairs[at];
+                lists.within[place] = (uint16_t)at;
             }
         }
-        __syncthreads();
-        int32_t before = 0;
-        for (int32_t base = 0; threadIdx.x < 32 && base <= groups; base += 32) {
-            const int32_t group = base + threadIdx.x, own = group < groups ? totals[group] : 0;
-            int32_t through = own;
-            for (int distance = 1; distance < 32; distance *= 2) {
-                const int32_t earlier = __shfl_up_sync(~0U, through, distance);
-                through += threadIdx.x >= distance ? earlier : 0;
-            }
-            if (group < groups)
-                cursors[group] += before + through - own;
-            if (group <= groups && blockIdx.x == 0)
-                lists.offsets[group] = before + through - own;
-            before += __shfl_sync(~0U, through, 31);
+        for (int32_t group = threadIdx.x; group < groups; group += blockDim.x)
+            if (const int32_t both = run.groups[group])
+                lists.append(group, run.first + (both >> 16), both & 0xffff);
+    }
+
+    /* Each warp has a stretch of the list, and reads an entry ahead. */
+    RK_METHOD void sum_listed(const Tile &tile, const GroupLists &lists, int32_t group,
+                              int32_t begin, int32_t end) const
+    {
+        const int32_t stretch = ((end - begin - 1) / threads + 1) * 32;
+        begin += threadIdx.x / 32 * stretch;
+        end = min(end, begin + stretch);
+        if (begin >= end)
+            return;
+        ListReader reader(lists, group, begin);
+        int32_t at = begin + threadIdx.x % 32, place = reader.place_of(min(at, end - 1));
+        int32_t within = lists.within[place];
+        for (int2 next = lists.pairs[place]; at < end;) {
+            const int32_t index = entry_of((place & -lists.run_length) + within).index;
+            const auto row = tile.fetch(index);
+            const int2 pair = next;
+            at += 32;
+            place = reader.place_of(min(at, end - 1));
+            within = lists.within[place], next = lists.pairs[place];
+            tile.add(index, row, group, pair);
         }
-        __syncthreads();
-        const int4 *const puts = lists.puts + share() * blockIdx.x;
-        for (int32_t at = threadIdx.x, end = lists.found[blockIdx.x]; at < end;
-             at += threads * items) {
-            int4 put[items];
-#pragma unroll
-            for (int k = 0; k < items; k++)
-                put[k] = puts[min(at + k * threads, end - 1)];
-#pragma unroll
-            for (int k = 0; k < items && at + k * threads < end; k++) {
-                const int32_t place = atomicAdd(&cursors[put[k].y], 1);
-                lists.indices[place] = put[k].x;
-                lists.pairs[place] = {put[k].z, put[k].w};
+    }
+
+    RK_INLINE int32_t cost_of(int32_t entries)
+    {
+        return entries ? entries + flush_rows : 0;
+    }
+
+    RK_METHOD int32_t tiles() const
+    {
+        return (rk_histogram_columns(views) - 1) / RK_CUDA_TILE_COLUMNS + 1;
+    }
+
+    /* The block's part of `cost`. Neighbouring blocks take the tiles of the same rows. All parts'
+     * flushes meet in the second-level cache, so few rows take few parts. */
+    RK_METHOD int2 part_of(int32_t cost, int32_t groups) const
+    {
+        const int32_t parts =
+            min((int32_t)gridDim.x / tiles(), groups + (int32_t)sqrtf(cost / 24.0F));
+        const int64_t part = blockIdx.x / tiles();
+        return {(int32_t)(cost * min(part, (int64_t)parts) / parts),
+                (int32_t)(cost * min(part + 1, (int64_t)parts) / parts)};
+    }
+
+    RK_METHOD void sum(int32_t groups) const
+    {
+        /* Each lane adds up the costs of a few groups. */
+        const GroupLists lists(piece, entries(), groups);
+        const int32_t lane = threadIdx.x % 32, each = (groups + 31) / 32;
+        int32_t own = 0;
+        for (int32_t group = lane * each; group < min(groups, (lane + 1) * each); group++)
+            own += cost_of(lists.sizes[group].entries);
+        int32_t through = own;
+        for (int distance = 1; distance < 32; distance *= 2) {
+            const int32_t earlier = __shfl_up_sync(~0U, through, distance);
+            through += lane >= distance ? earlier : 0;
+        }
+        const int2 part = part_of(__shfl_sync(~0U, through, 31), groups);
+        if (part.x == part.y)
+            return;
+
+        const Tile tile(piece, views, blockIdx.x % tiles() * RK_CUDA_TILE_COLUMNS);
+        const int32_t lanes_before = __popc(__ballot_sync(~0U, through <= part.x));
+        int32_t before = __shfl_sync(~0U, through - own, lanes_before);
+        for (int32_t group = lanes_before * each; before < part.y; group++) {
+            const int32_t size = lists.sizes[group].entries;
+            const int32_t begin = max(0, part.x - before - flush_rows),
+                          end = min(size, part.y - before - flush_rows);
+            before += cost_of(size);
+            if (begin < end) {
+                tile.clear();
+                sum_listed(tile, lists, group, begin, end);
+                tile.flush(group);
             }
         }
     }
 
-    /* Neighbouring blocks take the tiles of the same rows. */
-    RK_METHOD void sum(int32_t groups) const
+    RK_METHOD void sum_unlisted() const
     {
-        const int32_t tiles = (rk_histogram_columns(views) - 1) / RK_CUDA_TILE_COLUMNS + 1;
-        const GroupLists lists(piece, groups);
-        const bool listed = (... || A::writes) || piece.phase == RK_PHASE_SUM;
-        const int32_t fixed = listed ? flush_rows : 0;
-        const auto offset = [&](int32_t group) {
-            return listed ? lists.offsets[group] : group * (int32_t)piece.count;
-        };
-        /* All parts' flushes meet in the second-level cache, so few rows take few parts. */
-        const int32_t rows = offset(groups), part = blockIdx.x / tiles;
-        const int32_t parts =
-            min((int32_t)gridDim.x / tiles, groups + (int32_t)sqrtf(rows / 24.0F));
-        if (part >= parts)
+        const int2 part = part_of((int32_t)piece.count, 1);
+        if (part.x == part.y)
             return;
-        const ColumnTile<typename Cells::Type> tile(piece, views,
-                                                    blockIdx.x % tiles * RK_CUDA_TILE_COLUMNS);
-        const int64_t cost = rows + fixed * groups;
-        const int32_t from = (int32_t)(cost * part / parts),
-                      to = (int32_t)(cost * (part + 1) / parts);
-        int32_t group = 0;
-        for (int32_t stride = 1 << 31 - __clz(groups); stride; stride /= 2)
-            if (group + stride < groups &&
-                offset(group + stride) + fixed * (group + stride) <= from)
-                group += stride;
-        for (; group < groups && offset(group) + fixed * group < to; group++) {
-            const int32_t begin = max(offset(group), from - fixed * (group + 1));
-            const int32_t end = min(offset(group + 1), to - fixed * (group + 1));
-            if (begin >= end)
-                continue;
-            for (int32_t at = begin + threadIdx.x; at < end; at += threads) {
-                rk_row_put put = {at, 0, {0, 0}};
-                if (listed) {
-                    const int2 pair = lists.pairs[at];
-                    put = {lists.indices[at], 0, {pair.x, pair.y}};
-                } else {
-                    put = run_row(at, Held<A>(views)...);
-                }
-                if (put.group >= 0)
-                    tile.add(put.index, group, {put.pair[0], put.pair[1]});
-            }
-            tile.flush(group);
+        const Tile tile(piece, views, blockIdx.x % tiles() * RK_CUDA_TILE_COLUMNS);
+        tile.clear();
+        for (int32_t index = part.x + threadIdx.x; index < part.y; index += threads) {
+            const auto row = tile.fetch(index);
+            const rk_row_put put = piece.narrow ? run_entry({index, 0}, Held<A, true>(views)...)
+                                                : run_entry({index, 0}, Held<A>(views)...);
+            if (put.group >= 0)
+                tile.add(index, row, 0, {put.pair[0], put.pair[1]});
         }
+        tile.flush(0);
     }
 
     RK_METHOD void run() const
@@ -438,12 +323,12 @@ template <class Kernel, class Cells, class Starts, class Sums, class... A> struc
         const int32_t groups = (int32_t)rk_histogram_groups(views);
         if (piece.phase == RK_PHASE_DIRECT)
             direct();
-        else if (piece.phase == RK_PHASE_COUNT)
-            count(groups, Held<A>(views)...);
         else if (piece.phase == RK_PHASE_LIST)
             list(groups);
-        else
-            sum(groups);
+        else if (piece.phase == RK_PHASE_SUM)
+            sum(groups), GroupLists::leave(piece, groups);
+        else if constexpr (!(... || A::writes))
+            sum_unlisted();
     }
 };
 

@@ -38,6 +38,19 @@ RK_INLINE int64_t rk_watched_offset(rk_watch *watch, int32_t arg, int64_t begin,
     return watch ? watch->offset(watch, arg, row, col)
                  : (row - begin) * row_stride + col * col_stride;
 }
+#elif defined(RK_BUILD_CUDA)
+/* A GPU has no watch. But it multiplies 32 bits in one instruction and 64 in four, so a schedule
+ * may give a span a constant which says that its offsets fit. */
+#define RK_WATCH_FIELDS bool narrow;
+#define RK_WATCH_VALUES(watch, arg) , false
+#define RK_OFFSET(span, row, col) \
+    rk_narrowed((span).narrow,    \
+                ((row) - (span).begin) * (span).row_stride + (col) * (span).col_stride)
+
+RK_INLINE int64_t rk_narrowed(bool narrow, int64_t offset)
+{
+    return narrow ? (uint32_t)offset : offset;
+}
 #else
 #define RK_WATCH_FIELDS
 #define RK_WATCH_VALUES(watch, arg)
