@@ -1,4 +1,4 @@
-/* Growing one tree on gradients. */
+/* Growing trees on gradients. */
 #ifndef RK_TREES_GROW_H
 #define RK_TREES_GROW_H
 
@@ -19,7 +19,10 @@ typedef struct rk_growth {
     int32_t interaction_sets;
     uint64_t seed;
     int32_t outputs; /* of a leaf */
+    int32_t trees;   /* that the caller can take at once; 0 stands for 1 */
 } rk_growth;
+
+enum { RK_MOST_TREES_AT_ONCE = 16 };
 
 typedef struct rk_grower rk_grower;
 
@@ -28,17 +31,24 @@ rk_status rk_grower_new(const rk_binned *data, const rk_growth *growth, rk_growe
 void rk_grower_free(rk_grower *grower);
 void rk_grower_set_eta(rk_grower *grower, double eta);
 
-/* Grows the tree of a round for the outputs from `output` on. `pairs` is RK_F32 and has each of the
- * model's outputs' gradient and hessian. `weight` is RK_F32 or NULL, and only says which rows
- * count. It is a collective call: it fails on every rank or on none. */
-rk_status rk_grower_grow(rk_grower *grower, rk_vector *pairs, rk_vector *weight, int64_t round,
-                         int32_t output, rk_tree *tree);
+/* How many trees it can grow in the same passes over the rows. Each is the tree that it would be
+ * alone. */
+int32_t rk_grower_trees_at_once(const rk_grower *grower);
 
-/* ---- These are about the tree that was grown last, and are one rank's own. Their work is queued.
+/* Grows `count` trees of a round, for the outputs from `output` on. `pairs` is RK_F32 and has each
+ * of the model's outputs' gradient and hessian. `weight` is RK_F32 or NULL, and only says which
+ * rows count. It is a collective call: it fails on every rank or on none. */
+rk_status rk_grower_grow(rk_grower *grower, rk_vector *pairs, rk_vector *weight, int64_t round,
+                         int32_t output, int32_t count, rk_tree *trees);
+
+/* ---- These are about the trees that were grown last, and are one rank's own. Their work is
+ * queued.
  */
 
-/* Adds to each row of `margin`, which is RK_F32, what its leaf has in `values`: nodes x outputs. */
-rk_status rk_grower_add(rk_grower *grower, const float *values, rk_vector *margin, int32_t output);
+/* Adds to each row of `margin`, which is RK_F32, the value of its leaf in each of the trees. */
+rk_status rk_grower_add(rk_grower *grower, const rk_tree *trees, rk_vector *margin);
+
+/* The last two need a tree that was grown alone. */
 
 /* Writes each row's leaf to a vector of RK_I32; its complement, ~leaf, if the row did not count. */
 rk_status rk_grower_leaves(rk_grower *grower, rk_vector *leaves);

@@ -14,7 +14,7 @@ static void check_margins(const nursery *n)
         ASSERT_MADE(rk_vector_new(n->data->binned.context, RK_F32, p->rows, p->outputs, NULL));
     float *got = calloc((size_t)p->rows * p->outputs, sizeof(float));
     ASSERT_OK(rk_vector_fill(margin, 0.5));
-    ASSERT_OK(rk_grower_add(n->grower, n->tree.values, margin, p->output));
+    ASSERT_OK(rk_grower_add(n->grower, &n->tree, margin));
     ASSERT_OK(rk_vector_gather(margin, 0, p->rows, got));
     for (int row = 0; row < p->rows; row++) {
         const float *leaf = &n->tree.values[leaf_of(&n->tree, cell(p, row, 0)) * outputs];

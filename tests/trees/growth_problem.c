@@ -172,7 +172,7 @@ void nursery_grow(nursery *n, int64_t round)
     const problem *p = n->problem;
     rk_tree_clear(&n->tree);
     ASSERT_OK(rk_vector_scatter(n->pairs, 0, p->rows, p->pairs));
-    ASSERT_OK(rk_grower_grow(n->grower, n->pairs, n->weight, round, p->output, &n->tree));
+    ASSERT_OK(rk_grower_grow(n->grower, n->pairs, n->weight, round, p->output, 1, &n->tree));
 
     rk_context *context = n->data->binned.context;
     rk_vector *leaves = ASSERT_MADE(rk_vector_new(context, RK_I32, p->rows, 1, NULL));

@@ -237,7 +237,7 @@ START_TEST(a_bin_may_have_2_to_the_31_rows)
     rk_grower *grower;
     rk_tree tree;
     ASSERT_OK(rk_grower_new(&data, &p.growth, &grower));
-    ASSERT_OK(rk_grower_grow(grower, gradients, NULL, 0, 0, &tree));
+    ASSERT_OK(rk_grower_grow(grower, gradients, NULL, 0, 0, 1, &tree));
     ASSERT(tree.count == 3 && tree.nodes[1].cover == 0x1p31F && tree.values[1] == -1.75F &&
                tree.values[2] == 1.9375F,
            "%d nodes", tree.count);

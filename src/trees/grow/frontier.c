@@ -20,6 +20,7 @@ typedef struct queue {
 
 typedef struct frontier {
     rk_grower *grower;
+    rk_tree *trees;
     queue open, ahead;
     int32_t capacity; /* of both */
     rk_slots slots;
@@ -150,7 +151,7 @@ static rk_growth_step plan_step(frontier *f, int32_t count)
             step.count += kind == ENDS ? 0 : 2;
             grower->marks[node].children = grower->count;
             for (int child = 0; child < 2; child++)
-                grower->marks[grower->count++] = (rk_mark){node, 0, -1};
+                grower->marks[grower->count++] = (rk_mark){node, 0, 0, -1};
         }
     }
     return step;
@@ -207,44 +208,53 @@ static rk_status grow_by_batches(frontier *f)
         RK_TRY(rk_apply_splits(grower, f->tasks, count, step.first));
         RK_TRY(take_step(f, step));
     }
-    return RK_OK;
+    return rk_write_tree(grower, f->trees);
 }
 
 static rk_status grow_by_levels(frontier *f)
 {
     rk_grower *grower = f->grower;
-    const int32_t depth = grower->growth.max_depth;
-    RK_TRY(rk_reserve_rows(grower->pool, ((int64_t)1 << (depth - 1)) * grower->rules->planes));
-    for (int32_t level = 0; level < depth; level++)
-        RK_TRY(weigh_nodes(grower,
-                           (rk_growth_step){(1 << level) - 1, level ? 1 << level : 0, 1 << level}));
+    const int32_t depth = grower->growth.max_depth, roots = grower->trees;
+    RK_TRY(rk_reserve_rows(grower->pool, ((int64_t)roots << (depth - 1)) * grower->rules->planes));
+    for (int32_t level = 0; level < depth; level++) {
+        const int32_t count = roots << level;
+        RK_TRY(weigh_nodes(grower, (rk_growth_step){count - roots, level ? count : 0, count}));
+    }
     RK_TRY(read_records(grower, 0));
     for (int32_t node = 0; node < grower->count; node++) {
         const rk_node *record = rk_record(grower, node);
+        const int32_t parent = node < roots ? node : (node - roots) / 2;
         grower->marks[node] =
-            (rk_mark){(node - 1) / 2, record->exists && record->gain > 0 ? 2 * node + 1 : 0, -1};
+            (rk_mark){parent, record->exists && record->gain > 0 ? 2 * node + roots : 0,
+                      node < roots ? node : grower->marks[parent].tree, -1};
     }
-    number(f, 0);
-    commit(f);
+    for (int32_t root = 0; root < roots; root++) {
+        f->open.count = f->open.numbers = 0;
+        number(f, root);
+        commit(f);
+        RK_TRY(rk_write_tree(grower, &f->trees[root]));
+    }
     return RK_OK;
 }
 
 static rk_status grow(frontier *f)
 {
     rk_grower *grower = f->grower;
-    const int32_t count = grower->by_levels ? (2 << grower->growth.max_depth) - 1 : 1;
+    const int32_t count =
+        grower->by_levels ? grower->trees * ((2 << grower->growth.max_depth) - 1) : 1;
     RK_TRY(reserve(f, count));
     grower->count = count;
-    grower->marks[0] = (rk_mark){0, 0, -1};
-    RK_TRY(rk_open_root(grower));
+    grower->marks[0] = (rk_mark){0, 0, 0, -1};
+    RK_TRY(rk_open_roots(grower));
     return grower->by_levels ? grow_by_levels(f) : grow_by_batches(f);
 }
 
-rk_status rk_grow_nodes(rk_grower *grower)
+rk_status rk_grow_nodes(rk_grower *grower, rk_tree *trees)
 {
     frontier *f = calloc(1, sizeof *f);
     RK_TRY(rk_allocated(f, "a tree's open nodes"));
     f->grower = grower;
+    f->trees = trees;
     const rk_status status = grow(f);
     free(f->open.items);
     free(f);

@@ -1,11 +1,9 @@
-/* A grower's life, and the tree that it hands over. */
+/* A grower's life, and its choice of steps. */
 #include "grower.h"
 
-#include <float.h>
 #include <string.h>
 
 #include "rowkern/memory.h"
-#include "rowkern/random.h"
 
 enum {
     /* Histograms take at most this many MiB, and a quarter of the first device. */
@@ -13,6 +11,8 @@ enum {
     /* Growing by levels has a record for every node that could be. */
     DEEPEST_BY_LEVELS = 10,
     LEVELS_BYTES = 4 << 20,
+    /* Trees share their steps only while the histograms of a whole level take less than this. */
+    FOREST_BYTES = 128 << 20,
     ROWS_FOR_COLUMNS = 1 << 19,
     WIDTH_FOR_COLUMNS = 64
 };
@@ -68,9 +68,8 @@ static rk_status make_vectors(rk_grower *grower, int64_t rules_words)
         rk_make_table(context, RK_I64, rules_words, 1, "split rules", rules, &grower->rules_table));
     RK_TRY(rk_make_table(context, RK_I32, data->features + 1, 1, "starts", data->starts,
                          &grower->starts));
-    RK_TRY(rk_make_vector(context, RK_I32, data->rows, 1, "rows' nodes", &grower->where));
-    RK_TRY(rk_make_vector(context, RK_I64, 2 * (int64_t)rules->outputs, 256, "exponents",
-                          &grower->exponents));
+    RK_TRY(rk_make_vector(context, RK_I64, 2 * (int64_t)rules->outputs * grower->most_trees, 256,
+                          "exponents", &grower->exponents));
     RK_TRY(rk_make_vector(context, RK_I64, 0, 2 * (int64_t)(rules->bins + RK_POOL_PADDING),
                           "histograms", &grower->pool));
     RK_TRY(rk_make_vector(context, RK_U64, 0, 1, "best splits", &grower->best));
@@ -86,6 +85,22 @@ static rk_status make_vectors(rk_grower *grower, int64_t rules_words)
         return RK_OK;
     RK_TRY(rk_make_vector(context, RK_U64, data->rows, 1, "rows' cells", &grower->found));
     return rk_make_vector(context, RK_I64, 1, 2, "root's sums", &grower->root_sums);
+}
+
+/* The trees of a round are dealt into lots that are as even as can be. */
+static int32_t trees_at_once(const rk_grower *grower)
+{
+    const rk_split_rules *rules = grower->rules;
+    const int32_t trees = grower->growth.trees;
+    if (trees <= 1 || !grower->by_levels || !grower->sums_move)
+        return 1;
+    const int32_t slots = 1 << (grower->growth.max_depth - 1);
+    const size_t bytes =
+        (size_t)slots * (size_t)rules->planes * (size_t)rules->bins * sizeof(rk_sums);
+    int32_t most = RK_MOST_TREES_AT_ONCE;
+    while (most > 1 && (most * slots > grower->most_slots || (size_t)most * bytes > FOREST_BYTES))
+        most--;
+    return (trees - 1) / ((trees - 1) / most + 1) + 1;
 }
 
 static rk_status choose_steps(rk_grower *grower)
@@ -112,10 +127,12 @@ static rk_status choose_steps(rk_grower *grower)
 
     /* Moving a row reads one of its cells. The CPU does that best from a copy by columns, in a pass
      * that leaves the histogram's vectorised. A device saves the pass, and has a copy only of many
-     * short rows, and where there is room. */
+     * short rows, for one tree at a time, and where there is room. */
     const rk_vector_info cells = rk_info_of(grower->data->cells);
     grower->sums_move = info.devices && cells.type == RK_U8;
-    const bool pays = cells.rows >= ROWS_FOR_COLUMNS && cells.width <= WIDTH_FOR_COLUMNS &&
+    grower->most_trees = trees_at_once(grower);
+    const bool pays = grower->most_trees == 1 && cells.rows >= ROWS_FOR_COLUMNS &&
+                      cells.width <= WIDTH_FOR_COLUMNS &&
                       (size_t)(cells.rows * cells.width) < quarter / 2;
     if (grower->data->cells && (!info.devices || pays))
         RK_TRY(rk_copy_columns(grower, !info.devices));
@@ -164,110 +181,43 @@ void rk_grower_free(rk_grower *grower)
     free(grower);
 }
 
-static float narrow(double value)
+int32_t rk_grower_trees_at_once(const rk_grower *grower)
 {
-    return (float)rk_clip(value, -FLT_MAX, FLT_MAX);
+    return grower->most_trees;
 }
 
-static int32_t left_number(const rk_grower *grower, int32_t node)
+static rk_status grow(rk_grower *grower, rk_vector *weight, rk_tree *trees)
 {
-    const int32_t first = grower->marks[node].children;
-    return !first || grower->marks[first].number < 0
-               ? 0
-               : grower->marks[first].number - rk_record(grower, first)->is_right;
-}
-
-static int32_t set_words_of(const rk_grower *grower, int32_t node)
-{
-    if (!left_number(grower, node))
-        return 0;
-    const rk_feature feature = rk_feature_of(grower->rules, rk_record(grower, node)->feature);
-    return feature.kind == RK_BY_THRESHOLD ? 0 : (feature.bins + 31) / 32;
-}
-
-static void write_node(const rk_grower *grower, int32_t number, rk_tree *tree)
-{
-    const rk_split_rules *rules = grower->rules;
-    const int32_t node = grower->numbered[number];
-    const rk_node *record = rk_record(grower, node);
-    double cover = 0;
-    for (int32_t output = 0; output < rules->outputs; output++) {
-        const rk_plane *plane = &rk_planes_of(record)[output];
-        cover += (double)plane->total.h * plane->unit[1];
-        tree->values[(int64_t)number * rules->outputs + output] =
-            narrow(grower->growth.eta * rk_weight_of(rules, plane, plane->total));
+    if (rk_info_of(grower->where).width != grower->trees) {
+        rk_vector_free(grower->where);
+        RK_TRY(rk_make_vector(grower->context, RK_I32, grower->data->rows, grower->trees,
+                              "rows' nodes", &grower->where));
     }
-    rk_tree_node *to = &tree->nodes[number];
-    *to = (rk_tree_node){.left = left_number(grower, node),
-                         .set_words = set_words_of(grower, node),
-                         .cover = narrow(cover)};
-    if (!to->left)
-        return;
-    to->feature = record->feature;
-    to->missing_left = record->missing_left;
-    to->gain = narrow(record->gain);
-    if (to->set_words) {
-        to->set = tree->set_words;
-        memcpy(tree->sets + to->set, rk_set_of(rules, record),
-               (size_t)to->set_words * sizeof *tree->sets);
-        tree->set_words += to->set_words;
-    } else {
-        to->threshold = grower->data->cuts[grower->data->starts[record->feature] + record->cut];
-    }
-}
-
-static rk_status write_tree(const rk_grower *grower, rk_tree *tree)
-{
-    size_t words = 1;
-    for (int32_t number = 0; number < grower->numbers_given; number++)
-        words += (size_t)set_words_of(grower, grower->numbered[number]);
-    const size_t count = (size_t)grower->numbers_given;
-    *tree = (rk_tree){.count = grower->numbers_given,
-                      .outputs = grower->growth.outputs,
-                      .nodes = calloc(count + 1, sizeof *tree->nodes),
-                      .values =
-                          calloc(count + 1, (size_t)grower->growth.outputs * sizeof *tree->values),
-                      .sets = calloc(words, sizeof *tree->sets)};
-    RK_TRY(rk_allocated(tree->nodes && tree->values ? tree->sets : NULL, "a tree"));
-    for (int32_t number = 0; number < tree->count; number++)
-        write_node(grower, number, tree);
-    return RK_OK;
-}
-
-static rk_status grow(rk_grower *grower, rk_vector *weight, rk_tree *tree)
-{
     RK_TRY(rk_agree_on_slots(grower));
     RK_TRY(rk_survey_rows(grower, weight));
-    RK_TRY(rk_grow_nodes(grower));
+    RK_TRY(rk_grow_nodes(grower, trees));
     RK_TRY(rk_find_entries(grower));
-    RK_TRY(rk_wait(grower->context));
-    return write_tree(grower, tree);
+    return rk_wait(grower->context);
 }
 
 rk_status rk_grower_grow(rk_grower *grower, rk_vector *pairs, rk_vector *weight, int64_t round,
-                         int32_t output, rk_tree *tree)
+                         int32_t output, int32_t count, rk_tree *trees)
 {
-    *tree = (rk_tree){0};
+    memset(trees, 0, (size_t)count * sizeof *trees);
     grower->pairs = pairs;
+    grower->round = round;
     grower->output = output;
-    grower->key = rk_random_bits64(grower->growth.seed, (uint64_t)round, output);
+    grower->trees = count;
     grower->all_know = false;
-    rk_status status = grow(grower, weight, tree);
+    rk_status status = grow(grower, weight, trees);
     if (!grower->all_know)
         status = rk_context_agree(grower->context, status, NULL);
-    if (status != RK_OK)
-        rk_tree_clear(tree);
+    for (int32_t tree = 0; status != RK_OK && tree < count; tree++)
+        rk_tree_clear(&trees[tree]);
     return status;
 }
 
 void rk_grower_set_eta(rk_grower *grower, double eta)
 {
     grower->growth.eta = eta;
-}
-
-float rk_grower_bound(const rk_grower *grower, int32_t node, int32_t output, double value)
-{
-    const rk_plane *plane = &rk_planes_of(rk_record(grower, grower->numbered[node]))[output];
-    const double eta = grower->growth.eta;
-    return eta > 0 ? narrow(rk_clip(value, eta * plane->lower, eta * plane->upper)) : 0;
 }

@@ -3,7 +3,10 @@
  * A tree grows in steps. Each passes over the rows once, to move them a level down and sum the new
  * nodes' histograms, and then finds those nodes' best splits on the first device. A tree of bounded
  * depth takes a step for each level, with no word from the host. For any other the host picks the
- * nodes of each step, which may include some that the finished tree has no room for. */
+ * nodes of each step, which may include some that the finished tree has no room for.
+ *
+ * Several trees of bounded depth share their steps. Their roots are the first nodes, and each row
+ * has a node in each of them. */
 #ifndef RK_TREES_GROW_GROWER_H
 #define RK_TREES_GROW_GROWER_H
 
@@ -17,7 +20,7 @@ enum { RK_SIZE_CLASSES = 13, RK_MOST_SLOTS = 1 << (RK_SIZE_CLASSES - 1) };
 /* What the host knows of a node besides its record. */
 typedef struct rk_mark {
     int32_t parent, children; /* the first of the two, or 0 */
-    int32_t number;           /* in the finished tree; -1 if it is not part of that */
+    int32_t tree, number;     /* the number is -1 if the finished tree lacks the node */
 } rk_mark;
 
 /* A node to split, and the slots of its lighter and its heavier child. */
@@ -30,26 +33,26 @@ struct rk_grower {
     rk_context *context;
     rk_growth growth; /* without its arrays */
     rk_split_rules *rules;
-    int32_t most_slots;
+    int32_t most_slots, most_trees;
     bool slots_agreed, by_levels, sharded;
     bool sums_move; /* a step's first histogram also moves the rows down */
 
     rk_vector *rules_table, *starts;
     rk_vector *columns; /* the cells once more, column-major; or NULL */
-    rk_vector *where;   /* each row's node, complemented if the row does not count */
+    rk_vector *where;   /* each row's node in each tree, complemented if the row does not count */
     rk_vector *found;   /* sparse data: for each row, 1 + the cell that its node splits on, or 0 */
     rk_vector *exponents, *root_sums, *fresh[RK_SIZE_CLASSES], *pool, *order, *best;
     rk_vector *nodes, *routes, *tasks, *values, *numbers;
 
-    /* The tree in hand. */
+    /* The trees in hand. */
     rk_vector *pairs;
-    int32_t output;
-    uint64_t key;
+    int64_t round;
+    int32_t output, trees;
     bool all_know; /* of the failure: it was a collective call's */
     int32_t count, capacity;
     void *records;
     rk_mark *marks;
-    int32_t *numbered; /* the node of each number */
+    int32_t *numbered; /* the node of each number, in the tree that was numbered last */
     int32_t numbers_given;
 };
 
@@ -60,7 +63,8 @@ static inline rk_node *rk_record(const rk_grower *grower, int32_t node)
 
 extern const rk_run_options rk_queued, rk_over_ranks, rk_on_first_device;
 
-/* Where a plane's gradients lie among the pairs; -1 for the plane that counts rows. */
+/* Where a plane's gradients lie among the pairs, in the first tree; -1 for the plane that counts
+ * rows. */
 static inline int32_t rk_column_of(const rk_grower *grower, int32_t plane)
 {
     return plane < grower->growth.outputs ? 2 * (grower->output + plane) : -1;
@@ -99,13 +103,16 @@ rk_status rk_build_histograms(rk_grower *grower, rk_growth_step step);
 rk_status rk_search_splits(rk_grower *grower, rk_growth_step step);
 
 /* splits.c */
-rk_status rk_open_root(rk_grower *grower);
+rk_status rk_open_roots(rk_grower *grower);
 /* Writes the best splits to their nodes. By levels, it also applies them. */
 rk_status rk_choose_splits(rk_grower *grower, rk_growth_step step);
 /* Applies splits. Their children are numbered from `first` on. */
 rk_status rk_apply_splits(rk_grower *grower, const rk_task *tasks, int32_t count, int32_t first);
 
-/* frontier.c: grows the tree, and leaves it in `records`, `marks` and `numbered`. */
-rk_status rk_grow_nodes(rk_grower *grower);
+/* frontier.c: grows the trees, and leaves their nodes in `records` and `marks`. */
+rk_status rk_grow_nodes(rk_grower *grower, rk_tree *trees);
+
+/* finished.c: writes out the tree in `numbered`. */
+rk_status rk_write_tree(const rk_grower *grower, rk_tree *tree);
 
 #endif

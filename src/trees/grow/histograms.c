@@ -59,8 +59,8 @@ RK_INDEXED_KERNEL(rk_tree_root_total, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(i
 {
     const rk_split_rules *rules = (const rk_split_rules *)table.data;
     const rk_feature feature = rk_feature_of(rules, 0);
-    const rk_sums *sums = (const rk_sums *)fresh.data;
-    rk_node *root = (rk_node *)nodes.data;
+    const rk_sums *sums = (const rk_sums *)&RK_AT(fresh, rk_row);
+    rk_node *root = rk_node_at(rules, nodes.data, rk_row);
     rk_sums total = {0, 0};
     int32_t bin = 0;
     if (!sparse && feature.kind == RK_BY_THRESHOLD)
@@ -102,8 +102,9 @@ rk_status rk_build_histograms(rk_grower *grower, rk_growth_step step)
             .nodes = grower->nodes, .fresh = fresh, .plane = plane, .first = step.first,
             .paired = step.paired, .segments = rules->segments, .pool = grower->pool));
         if (step.first == 0)
-            RK_TRY(RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_root_total, rk_rows(0, 1),
-                                     .table = grower->rules_table, .pool = grower->pool,
+            RK_TRY(RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_root_total,
+                                     rk_rows(0, step.count), .table = grower->rules_table,
+                                     .pool = grower->pool,
                                      .fresh = sparse ? grower->root_sums : fresh, .sparse = sparse,
                                      .plane = plane, .nodes = grower->nodes));
     }

@@ -3,6 +3,7 @@
 #define RK_TREES_GROW_NODES_H
 
 #include "rowkern/math.h"
+#include "rowkern/random.h"
 
 /* Gradients and hessians in fixed point. */
 typedef struct __attribute__((aligned(16))) rk_sums {
@@ -21,6 +22,7 @@ typedef struct rk_plane {
  * a bit for each category that goes right. Siblings are neighbours, the lighter one first. */
 typedef struct __attribute__((aligned(16))) rk_node {
     uint64_t key;         /* random, and a function of its path */
+    uint64_t tree_key;    /* random, and the same throughout a tree */
     double gain;          /* of its best split; 0 if it has none */
     int32_t feature, cut; /* the bins below `cut` go left */
     int32_t depth, parent_feature;
@@ -159,6 +161,11 @@ RK_INLINE uint64_t rk_mix(uint64_t key, uint64_t value)
     key = (key ^ key >> 32) * 0xd6e8feb86659fd93ULL;
     key = (key ^ key >> 32) * 0xd6e8feb86659fd93ULL;
     return key ^ key >> 32;
+}
+
+RK_INLINE uint64_t rk_tree_key(uint64_t seed, int64_t round, int32_t output)
+{
+    return rk_random_bits64(seed, (uint64_t)round, output);
 }
 
 /* A step weighs `count` nodes from `first` on. Of the first `paired`, only each lighter sibling has

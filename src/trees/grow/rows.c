@@ -5,20 +5,23 @@
 /* How many gradients and hessians have each exponent decides their fixed point. */
 RK_INDEXED_KERNEL(rk_tree_survey, RK_IN(float, pairs), RK_OPTIONAL(RK_ROW_IN(float, weight), 1),
                   RK_PARAM(int32_t, output), RK_PARAM(int32_t, outputs), RK_PARAM(float, subsample),
-                  RK_PARAM(uint64_t, key), RK_PARAM(int64_t, first_row), RK_ROW_OUT(int32_t, where),
-                  RK_BINS(int32_t, exponents))
+                  RK_PARAM(uint64_t, seed), RK_PARAM(int64_t, round), RK_PARAM(int64_t, first_row),
+                  RK_OUT(int32_t, where), RK_BINS(int32_t, exponents))
 {
-    const bool counts =
-        RK_AT(weight, rk_row) > 0 &&
-        (subsample >= 1 || rk_random_uniformf(key, 0, first_row + rk_row) < subsample);
-    RK_AT(where, rk_row) = counts - 1;
-    for (int64_t k = 0; k < outputs; k++) {
-        const float g = RK_CELL(pairs, rk_row, 2 * (output + k)),
-                    h = RK_CELL(pairs, rk_row, 2 * (output + k) + 1);
-        if (RK_REQUIRE(rk_isfinitef(g), g, "a gradient must be finite") &&
-            RK_REQUIRE(rk_isfinitef(h), h, "a hessian must be finite")) {
-            RK_PUT(exponents, 512 * k + (rk_math_bitsf(g) >> 23 & 255), counts);
-            RK_PUT(exponents, 512 * k + 256 + (rk_math_bitsf(h) >> 23 & 255), counts);
+    for (int32_t tree = 0; tree < where.width; tree++) {
+        const bool counts =
+            RK_AT(weight, rk_row) > 0 &&
+            (subsample >= 1 || rk_random_uniformf(rk_tree_key(seed, round, output + tree), 0,
+                                                  first_row + rk_row) < subsample);
+        RK_CELL(where, rk_row, tree) = tree ^ (counts - 1);
+        for (int64_t k = (int64_t)tree * outputs; k < (int64_t)(tree + 1) * outputs; k++) {
+            const float g = RK_CELL(pairs, rk_row, 2 * (output + k)),
+                        h = RK_CELL(pairs, rk_row, 2 * (output + k) + 1);
+            if (RK_REQUIRE(rk_isfinitef(g), g, "a gradient must be finite") &&
+                RK_REQUIRE(rk_isfinitef(h), h, "a hessian must be finite")) {
+                RK_PUT(exponents, 512 * k + (rk_math_bitsf(g) >> 23 & 255), counts);
+                RK_PUT(exponents, 512 * k + 256 + (rk_math_bitsf(h) >> 23 & 255), counts);
+            }
         }
     }
 }
@@ -42,16 +45,16 @@ RK_INLINE int32_t next_node(rk_route route, uint32_t cell, const uint32_t *words
     const int32_t next =                                          \
         next_node(route, cell, (const uint32_t *)nodes.data, 2 * nodes.width * (node) + set_word)
 
-/* A plane that counts rows has the column -1. */
+/* Each tree is a layer. A plane that counts rows has the column -1. */
 #define STEP_OF_GROWTH                                                                  \
     RK_IN(float, pairs), RK_TABLE_IN(int64_t, nodes), RK_PARAM(int32_t, plane),         \
         RK_PARAM(int32_t, column), RK_PARAM(int32_t, first), RK_PARAM(int32_t, paired), \
         RK_PARAM(int32_t, count)
-#define PUT_PAIR_OF(node)                                                        \
-    const float *scale = rk_planes_of((const rk_node *)nodes.data)[plane].scale; \
-    const int32_t counts = column >> 31, at = column & ~counts;                  \
-    const int32_t g = rk_fixed(RK_CELL(pairs, rk_row, at), scale[0], false);     \
-    const int32_t h = rk_fixed(RK_CELL(pairs, rk_row, at + 1), scale[1], true);  \
+#define PUT_PAIR_OF(node)                                                                     \
+    const float *scale = rk_planes_of((const rk_node *)&RK_AT(nodes, RK_LAYER))[plane].scale; \
+    const int32_t counts = column >> 31, at = (column + 2 * RK_LAYER) & ~counts;              \
+    const int32_t g = rk_fixed(RK_CELL(pairs, rk_row, at), scale[0], false);                  \
+    const int32_t h = rk_fixed(RK_CELL(pairs, rk_row, at + 1), scale[1], true);               \
     RK_PUT_ROW(rk_group_of(node, first, paired, count), (g & ~counts) - counts, h & ~counts)
 
 RK_HISTOGRAM_KERNEL(rk_tree_histogram, uint8_t, RK_ROW_IN(int32_t, where), STEP_OF_GROWTH)
@@ -91,24 +94,34 @@ RK_INDEXED_KERNEL(rk_tree_descend, WAY_DOWN, RK_ROW_INOUT(int32_t, where))
 }
 
 /* These two take the last step down without storing it. */
-RK_INDEXED_KERNEL(rk_tree_add, WAY_DOWN, RK_ROW_IN(int32_t, where), RK_TABLE_IN(float, values),
+RK_INDEXED_KERNEL(rk_tree_add, WAY_DOWN, RK_IN(int32_t, where), RK_TABLE_IN(float, values),
                   RK_PARAM(int32_t, output), RK_INOUT(float, margin))
 {
-    const int32_t node = RK_AT(where, rk_row) ^ RK_AT(where, rk_row) >> 31;
-    GO_DOWN(node);
-    RK_CELL(margin, rk_row, output) += RK_AT(values, next);
-    for (int64_t k = 1; k < values.width; k++)
-        RK_CELL(margin, rk_row, output + k) += RK_CELL(values, next, k);
+    for (int64_t tree = 0; tree < where.width; tree++) {
+        const int32_t node = RK_CELL(where, rk_row, tree) ^ RK_CELL(where, rk_row, tree) >> 31;
+        GO_DOWN(node);
+        RK_CELL(margin, rk_row, output + tree) += RK_AT(values, next);
+        for (int64_t k = 1; k < values.width; k++)
+            RK_CELL(margin, rk_row, output + k) += RK_CELL(values, next, k);
+    }
 }
 
-/* The first two once more, in half the instructions, for bytes with no categories and one output.
- */
+/* Three of those once more, in half the instructions, for bytes with no categories. The last is for
+ * one tree of one output. */
 #define PLAIN_WAY_DOWN RK_IN(uint8_t, bytes), RK_TABLE_IN(int64_t, routes)
-#define GO_PLAINLY_DOWN                                                                    \
-    const int32_t idle = RK_AT(where, rk_row) >> 31;                                       \
-    const rk_route *route = (const rk_route *)routes.data + (RK_AT(where, rk_row) ^ idle); \
-    const int32_t next =                                                                   \
-        route->next + (RK_CELL(bytes, rk_row, route->feature) - route->low < route->span)
+#define GO_PLAINLY_DOWN                                                                  \
+    const int32_t idle = RK_AT(where, rk_row) >> 31;                                     \
+    const rk_route route = ((const rk_route *)routes.data)[RK_AT(where, rk_row) ^ idle]; \
+    const int32_t next =                                                                 \
+        route.next + (RK_CELL(bytes, rk_row, route.feature) - route.low < route.span)
+
+RK_HISTOGRAM_KERNEL(rk_tree_plain_histogram, uint8_t, RK_ROW_INOUT(int32_t, where), STEP_OF_GROWTH,
+                    PLAIN_WAY_DOWN)
+{
+    GO_PLAINLY_DOWN;
+    RK_AT(where, rk_row) = next ^ idle;
+    PUT_PAIR_OF(next ^ idle);
+}
 
 RK_INDEXED_KERNEL(rk_tree_plain_descend, PLAIN_WAY_DOWN, RK_ROW_INOUT(int32_t, where))
 {
@@ -210,12 +223,13 @@ rk_status rk_copy_columns(rk_grower *grower, bool on_host)
 rk_status rk_survey_rows(rk_grower *grower, rk_vector *weight)
 {
     return rk_collective_step(
-        grower, RK_TRANSFORM_WITH(grower->context, &rk_over_ranks, rk_tree_survey, all_rows(grower),
-                                  .pairs = grower->pairs, .weight = weight,
-                                  .output = grower->output, .outputs = grower->growth.outputs,
-                                  .subsample = (float)grower->growth.subsample, .key = grower->key,
-                                  .first_row = grower->data->first_row, .where = grower->where,
-                                  .exponents = grower->exponents));
+        grower,
+        RK_TRANSFORM_WITH(grower->context, &rk_over_ranks, rk_tree_survey, all_rows(grower),
+                          .pairs = grower->pairs, .weight = weight, .output = grower->output,
+                          .outputs = grower->growth.outputs,
+                          .subsample = (float)grower->growth.subsample, .seed = grower->growth.seed,
+                          .round = grower->round, .first_row = grower->data->first_row,
+                          .where = grower->where, .exponents = grower->exponents));
 }
 
 static rk_vector *plain_cells(const rk_grower *grower)
@@ -245,22 +259,26 @@ rk_status rk_sum_rows(rk_grower *grower, rk_growth_step step, int32_t plane, rk_
 {
     rk_vector *bytes = cells_of(grower, RK_U8);
     const rk_tree_histogram_args still = {BIND_STEP(grower)};
+    const rk_tree_plain_histogram_args plain = {BIND_STEP(grower), .bytes = bytes,
+                                                .routes = grower->routes};
     const rk_tree_moving_histogram_args moving = {BIND_STEP(grower), .bytes = bytes,
                                                   .set_word = set_word_of(grower),
                                                   .routes = grower->routes};
-    const bool moves = grower->sums_move && step.first > 0 && plane == 0;
-    const rk_kernel *kernel = moves   ? &rk_tree_moving_histogram_kernel
-                              : bytes ? &rk_tree_histogram_kernel
-                                      : &rk_tree_wide_histogram_kernel;
-    return rk_collective_step(grower,
-                              rk_transform(grower->context, kernel, all_rows(grower),
-                                           moves ? (const void *)&moving : &still, &rk_over_ranks));
+    const rk_kernel *kernel = bytes ? &rk_tree_histogram_kernel : &rk_tree_wide_histogram_kernel;
+    const void *args = &still;
+    if (grower->sums_move && step.first > 0 && plane == 0) {
+        kernel = plain_cells(grower) ? &rk_tree_plain_histogram_kernel
+                                     : &rk_tree_moving_histogram_kernel;
+        args = plain_cells(grower) ? (const void *)&plain : &moving;
+    }
+    return rk_collective_step(
+        grower, rk_transform(grower->context, kernel, all_rows(grower), args, &rk_over_ranks));
 }
 
-/* Fills `table` with `size` bytes for each node, from those of its number in `by_number`; or with
- * the numbers themselves. A node that the tree has no room for counts as its ancestor that it has.
+/* Fills `table` with `size` bytes for each node, from the values of `trees`; or, for NULL, with
+ * its number. A node that the tree has no room for counts as its ancestor that it has.
  */
-static rk_status spread(rk_grower *grower, const void *by_number, size_t size, rk_vector *table)
+static rk_status spread(rk_grower *grower, const rk_tree *trees, size_t size, rk_vector *table)
 {
     RK_TRY(rk_reserve_rows(table, grower->count));
     rk_shard shard = {.size = sizeof shard};
@@ -270,23 +288,23 @@ static rk_status spread(rk_grower *grower, const void *by_number, size_t size, r
         const rk_mark *mark = &grower->marks[node];
         memcpy(by_node + node * size,
                mark->number < 0 ? by_node + (size_t)mark->parent * size
-               : by_number      ? (const char *)by_number + (size_t)mark->number * size
-                                : (const char *)&mark->number,
+               : trees ? (const char *)trees[mark->tree].values + (size_t)mark->number * size
+                       : (const char *)&mark->number,
                size);
     }
     return rk_vector_release(table);
 }
 
-rk_status rk_grower_add(rk_grower *grower, const float *values, rk_vector *margin, int32_t output)
+rk_status rk_grower_add(rk_grower *grower, const rk_tree *trees, rk_vector *margin)
 {
-    RK_TRY(spread(grower, values, (size_t)grower->growth.outputs * sizeof *values, grower->values));
-    if (plain_cells(grower) && grower->growth.outputs == 1)
+    RK_TRY(spread(grower, trees, (size_t)grower->growth.outputs * sizeof(float), grower->values));
+    if (plain_cells(grower) && grower->growth.outputs == 1 && grower->trees == 1)
         return RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_plain_add, all_rows(grower),
                                  .bytes = plain_cells(grower), .routes = grower->routes,
-                                 .where = grower->where, .values = grower->values, .output = output,
-                                 .margin = margin);
+                                 .where = grower->where, .values = grower->values,
+                                 .output = grower->output, .margin = margin);
     const rk_tree_add_args args = {BIND_WAY_DOWN(grower), .values = grower->values,
-                                   .output = output, .margin = margin};
+                                   .output = grower->output, .margin = margin};
     return rk_transform(grower->context, &rk_tree_add_kernel, all_rows(grower), &args, &rk_queued);
 }
 

@@ -23,16 +23,15 @@ RK_INLINE int32_t shuffled(int32_t index, int32_t size, uint64_t key)
 }
 
 /* Each sample is the first few of the one before, shuffled. */
-RK_INLINE bool is_allowed(const rk_split_rules *rules, const rk_node *node, int32_t feature,
-                          uint64_t tree_key)
+RK_INLINE bool is_allowed(const rk_split_rules *rules, const rk_node *node, int32_t feature)
 {
     for (int32_t stage = 0, place = feature, size = rules->features; size > rules->sampled[2];
          size = rules->sampled[stage++]) {
         if (rules->sampled[stage] == size)
             continue;
-        place = shuffled(place, size,
-                         stage == 2 ? node->key
-                                    : rk_mix(tree_key, stage ? 1 + (uint64_t)node->depth : 0));
+        place = shuffled(
+            place, size,
+            stage == 2 ? node->key : rk_mix(node->tree_key, stage ? 1 + (uint64_t)node->depth : 0));
         if (place >= rules->sampled[stage])
             return false;
     }
@@ -248,14 +247,14 @@ RK_INLINE uint64_t best_set(const rk_split_rules *rules, const int64_t *pool, co
     RK_INDEXED_KERNEL(name, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(int64_t, nodes),             \
                       RK_TABLE_IN(int64_t, pool), RK_OPTIONAL(RK_TABLE_IN(float, order), 0),      \
                       RK_PARAM(int32_t, first), RK_PARAM(int32_t, chunks),                        \
-                      RK_PARAM(uint64_t, tree_key), RK_BINS_MAX(uint64_t, best))                  \
+                      RK_BINS_MAX(uint64_t, best))                                                \
     {                                                                                             \
         const rk_split_rules *rules = (const rk_split_rules *)table.data;                         \
         const int64_t k = (int32_t)rk_row / chunks;                                               \
         const rk_node *node = rk_node_at(rules, nodes.data, first + k);                           \
         const rk_stretch chunk =                                                                  \
             RK_RULES_ARRAY(rk_stretch, rules, chunks)[(int32_t)rk_row % chunks];                  \
-        if (!node->exists || !is_allowed(rules, node, chunk.feature, tree_key))                   \
+        if (!node->exists || !is_allowed(rules, node, chunk.feature))                             \
             return;                                                                               \
         const rk_feature feature = rk_feature_of(rules, chunk.feature);                           \
         RK_PUT(best, k,                                                                           \
@@ -332,7 +331,6 @@ rk_status rk_search_splits(rk_grower *grower, rk_growth_step step)
                                       .order = grower->order,
                                       .first = step.first,
                                       .chunks = rules->chunks,
-                                      .tree_key = grower->key,
                                       .best = grower->best};
     return rk_transform(grower->context,
                         rules->chunk_bins == RK_CHUNK_BINS ? &rk_tree_search_kernel

@@ -16,14 +16,17 @@ RK_INLINE int32_t shift_for(const int64_t *counts)
     enum { AT_ONCE = 32 };
     int32_t top = 0;
     double sum = 0, values = 0;
+    /* A GPU waits for memory once for each batch of loads. */
     for (int32_t first = 0; first < 256; first += AT_ONCE) {
-        int64_t any = 0;
+        int64_t batch[AT_ONCE], any = 0;
         for (int32_t k = 0; k < AT_ONCE; k++)
-            any |= counts[first + k];
-        for (int32_t exponent = first ? first : 1; any && exponent < first + AT_ONCE; exponent++) {
-            top = counts[exponent] ? exponent : top;
-            sum += (double)counts[exponent] * rk_math_from_bits((uint64_t)(exponent + 1023) << 52);
-            values += (double)counts[exponent];
+            any |= batch[k] = first + k ? counts[first + k] : 0;
+        if (!any)
+            continue;
+        for (int32_t k = 0; k < AT_ONCE; k++) {
+            top = batch[k] ? first + k : top;
+            sum += (double)batch[k] * rk_math_from_bits((uint64_t)(first + k + 1023) << 52);
+            values += (double)batch[k];
         }
     }
     if (!top)
@@ -33,26 +36,32 @@ RK_INLINE int32_t shift_for(const int64_t *counts)
     return shift < 126 ? shift : 126;
 }
 
-/* A row for each plane's gradients, and one for its hessians. */
-RK_INDEXED_KERNEL(rk_tree_root, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(int64_t, exponents),
-                  RK_PARAM(uint64_t, key), RK_TABLE_INOUT(int64_t, nodes),
-                  RK_TABLE_INOUT(int64_t, routes))
+/* Each tree has a row for each plane's gradients, and one for its hessians. */
+RK_INDEXED_KERNEL(rk_tree_roots, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(int64_t, exponents),
+                  RK_PARAM(uint64_t, seed), RK_PARAM(int64_t, round), RK_PARAM(int32_t, output),
+                  RK_TABLE_INOUT(int64_t, nodes), RK_TABLE_INOUT(int64_t, routes))
 {
     const rk_split_rules *rules = (const rk_split_rules *)table.data;
-    rk_node *root = (rk_node *)nodes.data;
-    rk_plane *plane = &rk_planes_of(root)[rk_row / 2];
-    const int32_t shift = rk_row / 2 < rules->outputs ? shift_for(&RK_AT(exponents, rk_row)) : 0;
-    plane->scale[rk_row % 2] = rk_math_from_bitsf((uint32_t)(127 + shift) << 23);
-    plane->unit[rk_row % 2] = rk_math_from_bits((uint64_t)(1023 - shift) << 52);
-    if (rk_row % 2 == 0)
+    const int32_t tree = (int32_t)rk_row / 2 / rules->planes,
+                  index = (int32_t)rk_row / 2 % rules->planes, half = (int32_t)rk_row % 2;
+    rk_node *root = rk_node_at(rules, nodes.data, tree);
+    rk_plane *plane = &rk_planes_of(root)[index];
+    const int32_t shift =
+        index < rules->outputs
+            ? shift_for(&RK_AT(exponents, 2 * (tree * rules->outputs + index) + half))
+            : 0;
+    plane->scale[half] = rk_math_from_bitsf((uint32_t)(127 + shift) << 23);
+    plane->unit[half] = rk_math_from_bits((uint64_t)(1023 - shift) << 52);
+    if (half == 0)
         plane->lower = -rules->max_delta_step, plane->upper = rules->max_delta_step;
-    if (rk_row > 0)
+    if (index > 0 || half > 0)
         return;
-    const rk_node node = {key, 0, 0, 0, 0, -1, 0, true, false, false};
+    const uint64_t key = rk_tree_key(seed, round, output + tree);
+    const rk_node node = {rk_mix(~key, 0), key, 0, 0, 0, 0, -1, tree, true, false, false};
     *root = node;
     for (int32_t word = 0; word < rules->mask_words; word++)
         rk_mask_of(rules, root)[word] = ~(uint64_t)0;
-    route_to_itself(routes.data, 0);
+    route_to_itself(routes.data, tree);
 }
 
 RK_INLINE void describe_split(const rk_split_rules *rules, const int64_t *pool, const float *order,
@@ -110,6 +119,7 @@ RK_INLINE void open_child(const rk_split_rules *rules, const rk_node *parent, bo
                           int32_t slot, rk_node *child)
 {
     const rk_node node = {rk_mix(parent->key, right),
+                          parent->tree_key,
                           0,
                           0,
                           0,
@@ -156,10 +166,11 @@ RK_INLINE void apply_split(const rk_split_rules *rules, int64_t *nodes, int64_t 
     }
 }
 
-/* By levels, node n has the children 2n + 1 and 2n + 2, and the lighter one the slot n + 1. */
+/* By levels, the children of node n begin at 2n + roots, and the lighter has the slot n + roots.
+ * Else `roots` is 0. */
 RK_INDEXED_KERNEL(rk_tree_choose, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(int64_t, pool),
                   RK_OPTIONAL(RK_TABLE_IN(float, order), 0), RK_TABLE_IN(uint64_t, best),
-                  RK_PARAM(int32_t, first), RK_PARAM(uint8_t, by_levels),
+                  RK_PARAM(int32_t, first), RK_PARAM(int32_t, roots),
                   RK_TABLE_INOUT(int64_t, nodes), RK_TABLE_INOUT(int64_t, routes))
 {
     const rk_split_rules *rules = (const rk_split_rules *)table.data;
@@ -168,10 +179,11 @@ RK_INDEXED_KERNEL(rk_tree_choose, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(int64
     rk_node *node = rk_node_at(rules, nodes.data, index);
     if (key)
         describe_split(rules, pool.data, &RK_AT(order, rk_row), key, node);
-    if (by_levels && key)
-        apply_split(rules, nodes.data, routes.data, index, 2 * index + 1, index + 1, node->slot);
-    for (int32_t k = 1; by_levels && !key && k <= 2; k++)
-        rk_node_at(rules, nodes.data, 2 * index + k)->exists = false;
+    if (roots && key)
+        apply_split(rules, nodes.data, routes.data, index, 2 * index + roots, index + roots,
+                    node->slot);
+    for (int32_t k = 0; roots && !key && k < 2; k++)
+        rk_node_at(rules, nodes.data, 2 * index + roots + k)->exists = false;
 }
 
 RK_INDEXED_KERNEL(rk_tree_apply, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(int32_t, tasks),
@@ -189,12 +201,14 @@ RK_INDEXED_KERNEL(rk_tree_apply, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(int32_
 
 #include "grower.h"
 
-rk_status rk_open_root(rk_grower *grower)
+rk_status rk_open_roots(rk_grower *grower)
 {
-    return RK_TRANSFORM_WITH(
-        grower->context, &rk_queued, rk_tree_root, rk_rows(0, 2 * (int64_t)grower->rules->planes),
-        .table = grower->rules_table, .exponents = grower->exponents,
-        .key = rk_mix(~grower->key, 0), .nodes = grower->nodes, .routes = grower->routes);
+    return RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_roots,
+                             rk_rows(0, 2 * (int64_t)grower->rules->planes * grower->trees),
+                             .table = grower->rules_table, .exponents = grower->exponents,
+                             .seed = grower->growth.seed, .round = grower->round,
+                             .output = grower->output, .nodes = grower->nodes,
+                             .routes = grower->routes);
 }
 
 rk_status rk_choose_splits(rk_grower *grower, rk_growth_step step)
@@ -202,7 +216,7 @@ rk_status rk_choose_splits(rk_grower *grower, rk_growth_step step)
     return RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_choose, rk_rows(0, step.count),
                              .table = grower->rules_table, .pool = grower->pool,
                              .order = grower->order, .best = grower->best, .first = step.first,
-                             .by_levels = grower->by_levels, .nodes = grower->nodes,
+                             .roots = grower->by_levels ? grower->trees : 0, .nodes = grower->nodes,
                              .routes = grower->routes);
 }
 

@@ -5,24 +5,31 @@
 #include "../ranks.h"
 #include "trainer.h"
 
-static rk_status grow(rk_trainer *t, int64_t round, int32_t output, rk_tree *tree)
+static rk_status grow(rk_trainer *t, int64_t round, int32_t output, int32_t count, rk_tree *trees)
 {
-    RK_TRY(rk_grower_grow(t->grower, t->pairs, t->row_weight, round, output, tree));
+    RK_TRY(rk_grower_grow(t->grower, t->pairs, t->row_weight, round, output, count, trees));
     /* A missing category goes where an unseen one does. */
-    for (int32_t n = 0; n < tree->count; n++)
-        tree->nodes[n].missing_left |= tree->nodes[n].set_words > 0;
+    for (rk_tree *tree = trees; tree < trees + count; tree++)
+        for (int32_t n = 0; n < tree->count; n++)
+            tree->nodes[n].missing_left |= tree->nodes[n].set_words > 0;
     if (t->searches)
-        RK_TRY(rk_trainer_search_leaves(t, tree, output));
-    RK_TRY(rk_shared(t->context, rk_grower_add(t->grower, tree->values, t->margin, output)));
-    return rk_shared(t->context, rk_model_append(t->model, tree));
+        RK_TRY(rk_trainer_search_leaves(t, trees, output));
+    RK_TRY(rk_shared(t->context, rk_grower_add(t->grower, trees, t->margin)));
+    for (int32_t k = 0; k < count; k++)
+        RK_TRY(rk_shared(t->context, rk_model_append(t->model, &trees[k])));
+    return RK_OK;
 }
 
 static rk_status boost(rk_trainer *t, int64_t round)
 {
-    for (int32_t output = 0; output < rk_model_trees_per_round(t->model); output++) {
-        rk_tree tree = {0};
-        const rk_status status = grow(t, round, output, &tree);
-        rk_tree_clear(&tree);
+    const int32_t all = rk_model_trees_per_round(t->model),
+                  most = rk_grower_trees_at_once(t->grower);
+    for (int32_t output = 0; output < all; output += most) {
+        const int32_t count = all - output < most ? all - output : most;
+        rk_tree trees[RK_MOST_TREES_AT_ONCE];
+        const rk_status status = grow(t, round, output, count, trees);
+        for (int32_t k = 0; k < count; k++)
+            rk_tree_clear(&trees[k]);
         RK_TRY(status);
     }
     RK_TRY(rk_trainer_score(t));

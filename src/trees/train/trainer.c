@@ -106,6 +106,8 @@ static rk_status make_model(rk_trainer *t, const rk_training *given, int64_t out
     RK_MAKE(t->model, given->start ? rk_model_slice(given->start, 0, rk_model_rounds(given->start))
                                    : rk_model_new(&info));
     t->settings.growth.outputs = rk_model_leaf_width(t->model);
+    /* A search sees the margins that the round's earlier trees have left. */
+    t->settings.growth.trees = t->searches ? 1 : rk_model_trees_per_round(t->model);
     t->best_rounds = rk_model_rounds(t->model);
     t->best_score = NAN;
     return RK_OK;
