@@ -2,7 +2,7 @@
  * microseconds for each array, which is longer than a small kernel. */
 #include "array.h"
 
-enum { EXCHANGE, IS_UNUSUAL, DESCRIBE, CURRENT_STREAM };
+enum { EXCHANGE, IS_UNUSUAL, CURRENT_STREAM };
 
 /* rowkern's stream keeps order with the legacy default stream, which is both 0 and 1. */
 static void *to_wait_for(void *stream)
@@ -33,22 +33,48 @@ static bool read_exchange(array *held, PyObject *source, PyObject *capsule)
     return true;
 }
 
-static bool read_pair(PyObject *tuple, int64_t pair[2])
+/* ---- CuPy's attributes ---- */
+
+typedef enum attribute { DATA, PTR, DEVICE_ID, DTYPE, SHAPE, STRIDES, ATTRIBUTES } attribute;
+
+/* An `object` of NULL passes an exception on. */
+static PyObject *get(PyObject *object, attribute which)
 {
-    const Py_ssize_t count = PyTuple_Size(tuple);
+    static const char *const texts[] = {"data", "ptr", "device_id", "dtype", "shape", "strides"};
+    static PyObject *names[ATTRIBUTES];
+    if (object && !names[which])
+        names[which] = PyUnicode_InternFromString(texts[which]);
+    return object && names[which] ? PyObject_GetAttr(object, names[which]) : NULL;
+}
+
+static bool read_pointer(PyObject *owner, void **pointer)
+{
+    PyObject *number = get(owner, PTR);
+    *pointer = number ? PyLong_AsVoidPtr(number) : NULL;
+    Py_XDECREF(number);
+    return *pointer || !PyErr_Occurred();
+}
+
+/* Returns the number of axes, or -1. */
+static int read_axes(PyObject *source, attribute which, int64_t pair[2])
+{
+    PyObject *tuple = get(source, which);
+    const Py_ssize_t count = tuple ? PyTuple_Size(tuple) : -1;
     for (Py_ssize_t axis = 0; axis < count && axis < 2; axis++)
         pair[axis] = PyLong_AsLongLong(PyTuple_GetItem(tuple, axis));
-    return !PyErr_Occurred();
+    Py_XDECREF(tuple);
+    return PyErr_Occurred() ? -1 : (int)count;
 }
 
 static bool read_current_stream(array *held, PyObject *ordinal, library_answers *known)
 {
     if (known->ordinal != held->ordinal) {
         PyObject *getter = PyTuple_GetItem(known->shortcut, CURRENT_STREAM);
-        PyObject *handle = PyObject_CallFunctionObjArgs(getter, ordinal, NULL);
-        void *stream = handle ? PyLong_AsVoidPtr(handle) : NULL;
-        Py_XDECREF(handle);
-        if (PyErr_Occurred())
+        PyObject *current = PyObject_CallFunctionObjArgs(getter, ordinal, NULL);
+        void *stream;
+        const bool read = read_pointer(current, &stream);
+        Py_XDECREF(current);
+        if (!read)
             return false;
         known->ordinal = held->ordinal;
         known->stream = to_wait_for(stream);
@@ -57,23 +83,33 @@ static bool read_current_stream(array *held, PyObject *ordinal, library_answers 
     return true;
 }
 
-static bool read_description(array *held, PyObject *description, library_answers *known)
+static bool read_memory(array *held, PyObject *source, library_answers *known)
 {
-    enum { ADDRESS, ORDINAL, DTYPE, SHAPE, STRIDES, COUNT };
-    PyObject *parts[COUNT];
-    for (int part = 0; part < COUNT; part++)
-        if (!(parts[part] = PyTuple_GetItem(description, part)))
-            return false;
-    int64_t shape[2] = {0}, strides[2] = {0};
-    held->data = PyLong_AsVoidPtr(parts[ADDRESS]);
+    PyObject *memory = get(source, DATA), *ordinal = get(memory, DEVICE_ID);
+    void *data = NULL;
     held->on_device = true;
     held->device_type = kDLCUDA;
-    held->ordinal = (int)PyLong_AsLong(parts[ORDINAL]);
-    return held->ordinal >= 0 && ndarray_read_dtype(parts[DTYPE], &held->type) &&
-           read_pair(parts[SHAPE], shape) && read_pair(parts[STRIDES], strides) &&
-           array_set_shape(held, "", (int)PyTuple_Size(parts[SHAPE]), shape, strides, 1) &&
-           read_current_stream(held, parts[ORDINAL], known);
+    held->ordinal = ordinal ? (int)PyLong_AsLong(ordinal) : -1;
+    const bool read = held->ordinal >= 0 && read_pointer(memory, &data) &&
+                      read_current_stream(held, ordinal, known);
+    held->data = data;
+    Py_XDECREF(ordinal);
+    Py_XDECREF(memory);
+    return read;
 }
+
+static bool read_attributes(array *held, PyObject *source, library_answers *known)
+{
+    PyObject *dtype = get(source, DTYPE);
+    const bool plain = dtype && ndarray_read_dtype(dtype, &held->type);
+    Py_XDECREF(dtype);
+    int64_t shape[2] = {0}, strides[2] = {0};
+    const int ndim = plain ? read_axes(source, SHAPE, shape) : -1;
+    return ndim >= 0 && read_axes(source, STRIDES, strides) == ndim &&
+           array_set_shape(held, "", ndim, shape, strides, 1) && read_memory(held, source, known);
+}
+
+/* ---- Either way ---- */
 
 static bool is_usual(PyObject *source, PyObject *is_unusual)
 {
@@ -90,13 +126,9 @@ static bool take_shortcut(array *held, PyObject *source, library_answers *known)
     PyObject *shortcut = known->shortcut;
     if (!is_usual(source, PyTuple_GetItem(shortcut, IS_UNUSUAL)))
         return false;
-    if (PyTuple_GetItem(shortcut, EXCHANGE) != Py_None)
-        return read_exchange(held, source, PyTuple_GetItem(shortcut, EXCHANGE));
-    PyObject *description =
-        PyObject_CallFunctionObjArgs(PyTuple_GetItem(shortcut, DESCRIBE), source, NULL);
-    const bool read = description && read_description(held, description, known);
-    Py_XDECREF(description);
-    return read;
+    PyObject *exchange = PyTuple_GetItem(shortcut, EXCHANGE);
+    return exchange == Py_None ? read_attributes(held, source, known)
+                               : read_exchange(held, source, exchange);
 }
 
 bool shortcut_hold(array *held, PyObject *source, library_answers *known)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -16,13 +15,11 @@ Sizes = tuple[int, ...]
 
 
 class Shortcut(NamedTuple):
-    """How the extension reads a type's arrays by itself: through `exchange`, or else `describe`."""
+    """How the extension reads a type's arrays by itself: through `exchange`, or else as CuPy's."""
 
     exchange: object = None  # DLPack's table of C functions
     is_unusual: Callable[[Any], bool] | None = None  # such an array goes the general way
-    # Of an array on a GPU: its address, ordinal, NumPy dtype, shape and strides.
-    describe: Callable[[Any], tuple[Any, ...]] | None = None
-    current_stream: Callable[[int], int] | None = None  # on the GPU of that ordinal
+    current_stream: Callable[[int], Any] | None = None  # on the GPU of that ordinal; it has `ptr`
 
 
 class Library:
@@ -72,9 +69,7 @@ class _CuPy(Library):
         return DL_CUDA, array.data.device_id
 
     def shortcut(self, kind: type) -> Shortcut:
-        parts = "data.ptr", "data.device_id", "dtype", "shape", "strides"
-        current = self.module.cuda.get_current_stream
-        return Shortcut(None, None, operator.attrgetter(*parts), lambda gpu: current(gpu).ptr)
+        return Shortcut(current_stream=self.module.cuda.get_current_stream)
 
     def capsule(self, array: Any, stream: int | None) -> object:
         with array.device:

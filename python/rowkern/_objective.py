@@ -169,7 +169,8 @@ class Objective:
         `label_upper` holds the upper bounds of censored labels, `group` the number of rows of each
         query, and `columns` a formula's further inputs by name.
         """
-        if type(margin) is not np.ndarray and is_lazy(margin):  # a small call notices the cost
+        # A small call notices the cost of each function that it calls.
+        if hasattr(margin, "__dask_graph__") and is_lazy(margin):
             given = margin, label, weight, label_upper, group, columns
             return _lazy().gradient(self, given, out, context)  # type: ignore[no-any-return]
         try:
@@ -178,7 +179,7 @@ class Objective:
                 return self._handle.gradient(
                     context, label, weight, label_upper, group, pairs, margin
                 )
-            grad, hess = _outputs(out)
+            grad, hess = out if type(out) is tuple and len(out) == 2 else _outputs(out)
             return self._handle.gradient(
                 context, label, weight, label_upper, group, pairs, margin, grad, hess
             )
