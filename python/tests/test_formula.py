@@ -2,6 +2,10 @@
 
 import json
 import pickle
+import platform
+import re
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -37,6 +41,22 @@ def test_other_parameters_need_no_compiler(tmp_path, monkeypatch):
     assert (second.gradient([1], [0])[0], first.gradient([1], [0])[0]) == (12, 4)
     assert second.params == {"a": 3, "b": 2} and second != first
     assert any(tmp_path.iterdir()) and not (tmp_path / "unused").exists()
+
+
+@pytest.mark.skipif(
+    platform.machine() != "x86_64" or not shutil.which("objdump"), reason="it reads x86 code"
+)
+@pytest.mark.parametrize(
+    "loss",
+    ["-y * exp((1 - a) * m) / (1 - a) + exp((2 - a) * m) / (2 - a)", "1 - exp(-((m - y) / a)^2)"],
+)
+def test_guarded_products_are_vectorised(loss, tmp_path, monkeypatch):
+    monkeypatch.setenv("ROWKERN_CACHE_DIR", str(tmp_path))
+    rk.loss(loss, {"a": 1.5}, mode="compile").gradient([1], [0], context=rk.Context("cpu"))
+    entries = [path for path in tmp_path.rglob("*.rkc") if b"rk_tile_" in path.read_bytes()]
+    listing = subprocess.check_output(["objdump", "-d", *entries], text=True)
+    tiles = re.findall(r"<rk_tile_\w+>:\n((?:.+\n)*)", listing)
+    assert tiles and all(re.search(r"(mul|fmadd\d+)ps", tile) for tile in tiles)
 
 
 def test_several_outputs_and_classes():

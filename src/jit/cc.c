@@ -19,8 +19,9 @@ enum { MOST_WORDS = 128 };
 /* Without the start files, no option of the user's brings in one that changes the process's modes.
  */
 #define LIBRARY "-O3 -fPIC -shared -nostartfiles -Wl,-z,defs -lm"
-/* It blames the line that uses a macro, as Clang does anyway. */
-#define GCC_ONLY "-ftrack-macro-expansion=0"
+/* It blames the line that uses a macro, as Clang does anyway. And where one selection decides
+ * another, as in many formulas, it makes no path for each outcome, which it could not vectorise. */
+#define GCC_ONLY "-ftrack-macro-expansion=0 -fno-thread-jumps"
 
 static bool is_program(const char *path)
 {
