@@ -30,6 +30,11 @@ struct Elements {
         int64_t index;
         bool apart;
 
+        RK_METHOD int step() const
+        {
+            return apart ? 32 : 1;
+        }
+
         template <class T> RK_METHOD Pack<T, items> get(const T *data) const
         {
             if (!apart)
@@ -65,7 +70,7 @@ struct Elements {
             return A::reads && A::extent != RK_PER_CELL && !A::absent() && !A::view.packed;
         }
 
-        RK_METHOD void load(const Four &four)
+        RK_METHOD void load(const Four &four, bool may_broadcast)
         {
 #pragma unroll
             for (T &value : held.v)
@@ -79,7 +84,7 @@ struct Elements {
                     return;
                 }
             }
-            if (A::reads && !A::absent() && !broadcast())
+            if (A::reads && !A::absent() && !(may_broadcast && broadcast()))
                 held = four.get((const T *)A::data());
         }
 
@@ -132,11 +137,10 @@ struct Elements {
         }
     };
 
-    /* Returns false, having stored nothing, if one of the values breaks a rule. */
-    template <class Kernel, class... S>
-    RK_INLINE bool together(const rk_piece &piece, const Four &four, S &...slot)
+    template <class... S>
+    RK_INLINE void load_any(const rk_piece &piece, const Four &four, S &...slot)
     {
-        (slot.load(four), ...);
+        (slot.load(four, true), ...);
         if ((slot.broadcast() || ...)) {
             Cursor cursor = {four.index};
             cursor.locate(piece.width);
@@ -147,15 +151,23 @@ struct Elements {
                     cursor.row++, cursor.col = 0;
             }
         }
+    }
+
+    /* On values that are loaded. Returns false, having stored nothing, if one breaks a rule. */
+    template <class Kernel, class... S>
+    RK_INLINE bool together(const rk_piece &piece, const Four &four, S &...slot)
+    {
         bool good = true;
 #pragma unroll
         for (int k = 0; k < items; k++) {
-            Cursor own = {four.index + k * (four.apart ? 32 : 1)};
+            Cursor own = {four.index + k * four.step()};
             own.locate(piece.width);
             Kernel::body({piece, 0, 0, &good}, piece.first_row + own.row * piece.step, own.col,
                          slot.actual(k)...);
         }
-        if (good)
+        if (good && !(S::folds || ...) && !four.apart)
+            store_all(Four{four.index, false}, false, slot...);
+        else if (good)
             store_all(four, false, slot...);
         return good;
     }
@@ -168,15 +180,24 @@ struct Elements {
              at += gridDim.x * (int64_t)tile) {
             /* A fold goes backwards, and so leaves in the cache what the next pass reads first. */
             const int64_t base = (S::folds || ...) ? (values - 1) / tile * tile - at : at;
-            const bool dense = piece.dense && (piece.aligned || !(slot.broadcast() || ...));
-            const bool apart = !(dense && piece.aligned);
-            const int step = apart ? 32 : 1;
-            Cursor cursor = {base +
-                             (threadIdx.x * items - (apart ? threadIdx.x % 32 * (items - 1) : 0))};
-            if (!dense || cursor.index + (items - 1) * step >= values ||
-                !together<Kernel>(piece, {cursor.index, apart}, slot...)) {
+            Four four = {base + threadIdx.x * items, false};
+            bool loaded = true;
+            /* A long kernel is bound by its instructions, so the usual tile is told at once. */
+            if (piece.dense & piece.aligned & (base + tile <= values) & !(slot.broadcast() | ...)) {
+                (slot.load(four, false), ...);
+            } else {
+                const bool dense = piece.dense && (piece.aligned || !(slot.broadcast() || ...));
+                four.apart = !(dense && piece.aligned);
+                four.index -= four.apart ? threadIdx.x % 32 * (items - 1) : 0;
+                loaded = dense && four.index + (items - 1) * four.step() < values;
+                if (loaded)
+                    load_any(piece, four, slot...);
+            }
+            if (!loaded || !together<Kernel>(piece, four, slot...)) {
+                Cursor cursor = {four.index};
 #pragma unroll 1
-                for (int k = 0; k < items && cursor.index < values; k++, cursor.index += step) {
+                for (int k = 0; k < items && cursor.index < values;
+                     k++, cursor.index += four.step()) {
                     cursor.locate(piece.width);
                     (slot.load_one(cursor, 0, true), ...);
                     Kernel::body({piece, cursor.row}, piece.first_row + cursor.row * piece.step,
