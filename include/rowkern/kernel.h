@@ -124,6 +124,10 @@
  * if (RK_SHORTCUT(condition)) offers a quicker way for the values that meet the condition, where
  * RK_REQUIRE may stand. Every device takes it for exactly those values, and the CPU is slow for the
  * others. It may also run on other values, whose results are dropped.
+ *
+ * RK_EARLY(lead, value) is the float `value`, in an element kernel. Where RK_PIPELINE is defined,
+ * the CPU computes it 1, 2 or 3 steps ahead of the results, which changes no bit. A function that
+ * uses it takes the body's `rk_pipe`, or NULL, as `rk_pipeline *rk_pipe`.
  */
 
 #if defined(RK_BUILD_CUDA)

@@ -7,7 +7,7 @@
 
 /* Shorter kernels wait for memory rather than for their own results, and longer ones would take too
  * long to compile. */
-enum { INTERLEAVED_FROM = 40, INTERLEAVED_TO = 300 };
+enum { INTERLEAVED_FROM = 40, INTERLEAVED_TO = 300, MOST_LEAD = 3 };
 
 typedef struct writer {
     FILE *file;
@@ -15,6 +15,7 @@ typedef struct writer {
     const char *real;
     const rk_code_stage *stage;
     bool in_function; /* in a fold's term, where all that comes from outside is a parameter */
+    uint8_t leads[INTERLEAVED_TO]; /* for RK_EARLY, or 0 */
 } writer;
 
 static const char *text_of(rk_op op)
@@ -128,7 +129,11 @@ static void write_statement(const writer *w, int n, const char *indent)
             fprintf(w->file, "const %s t%d = ", rk_op_compares(x->op) ? "bool" : w->real, n);
         else
             fprintf(w->file, "t%d[i] = ", n);
+        const int lead = n < INTERLEAVED_TO ? w->leads[n] : 0;
+        if (lead)
+            fprintf(w->file, "RK_EARLY(%d, ", lead);
         write_expression(w, x);
+        fputs(lead ? ")" : "", w->file);
     }
     fputs(";\n", w->file);
 }
@@ -294,14 +299,44 @@ static void write_declaration(const writer *w, const rk_arg *arg)
         fprintf(w->file, "RK_CONVERTED(%s(%s, %s))", macro, type, arg->name);
 }
 
-static void write_hints(FILE *file, const rk_code *code)
+/* ---- Hints ---- */
+
+/* Whether it is a long chain of dependent operations. */
+static bool is_slow(rk_op op)
 {
+    return op == OP_POW || (op >= OP_EXP && op <= OP_ERFCX) ||
+           (op >= OP_SHARE && op <= OP_LOG1P_01);
+}
+
+/* Each slow function of a row's values gets one lead less than those that it needs. Returns whether
+ * there is any. */
+static bool choose_leads(writer *w)
+{
+    int depths[INTERLEAVED_TO]; /* the slow functions on the longest way to it; -1 if uniform */
+    bool any = false;
+    for (int n = 0; n < w->code->count; n++) {
+        const rk_instruction *x = &w->code->instructions[n];
+        depths[n] = is_leaf(x) && x->op != OP_CONSTANT && x->op != OP_PARAMETER ? 0 : -1;
+        for (int k = 0; k < 3 && x->operands[k] >= 0; k++)
+            depths[n] = depths[x->operands[k]] > depths[n] ? depths[x->operands[k]] : depths[n];
+        if (depths[n] < 0 || depths[n] == MOST_LEAD || !is_slow(x->op))
+            continue;
+        w->leads[n] = (uint8_t)(MOST_LEAD - depths[n]++);
+        any = true;
+    }
+    return any;
+}
+
+static void write_hints(writer *w)
+{
+    FILE *file = w->file;
+    const rk_code *code = w->code;
     if (code->by_rows && code->in_double)
         fputs("#define RK_MATH_CALL_DOUBLES\n", file);
     if (code->by_rows || code->in_double || code->count > INTERLEAVED_TO)
         return;
     if (code->count >= INTERLEAVED_FROM)
-        fputs("#define RK_INTERLEAVE\n", file);
+        fputs(choose_leads(w) ? "#define RK_PIPELINE\n" : "#define RK_INTERLEAVE\n", file);
     for (const rk_instruction *x = code->instructions; x < code->instructions + code->count; x++)
         if (x->op == OP_SQUARE) {
             const rk_arg *exponent = &code->args[code->instructions[x->operands[0]].index];
@@ -313,8 +348,8 @@ static void write_hints(FILE *file, const rk_code *code)
 void rk_emit_kernel(FILE *file, const rk_code *code, const char *name)
 {
     const rk_code_stage *const end = code->stages + code->stage_count;
-    writer w = {file, code, code->in_double ? "double" : "float", code->stages, true};
-    write_hints(file, code);
+    writer w = {file, code, code->in_double ? "double" : "float", code->stages, true, {0}};
+    write_hints(&w);
     fputs("#include <rowkern/kernel.h>\n\n", file);
     for (; w.stage < end; w.stage++)
         if (fold_of(&w))

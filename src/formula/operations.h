@@ -50,7 +50,7 @@
     X(FMS,      "",         F(fma)(A, B, -C)) \
     X(FNMA,     "",         F(fma)(-A, B, C)) \
     X(SQUARE,   "",         rk_math_square_orf(A, B, rk_expf(-A * C))) \
-    X(SHARE,    "",         rk_quick_reciprocalf(1 + A)) \
+    X(SHARE,    "",         rk_math_normal_reciprocalf(1 + A)) \
     X(DECAY,    "",         rk_exp_nonpositivef(-rk_absf(A))) \
     X(LOG1P_01, "",         rk_fmaf(A * rk_poly_log1p_unitf(A), A, A))
 

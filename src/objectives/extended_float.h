@@ -6,7 +6,7 @@
 #ifndef RK_OBJECTIVES_EXTENDED_FLOAT_H
 #define RK_OBJECTIVES_EXTENDED_FLOAT_H
 
-#include "rowkern/math.h"
+#include "rowkern/kernel.h"
 
 /* m 2^e. The exponent is signed, but held as unsigned since a NaN's is arbitrary and may wrap. */
 typedef struct rk_extended {
@@ -51,6 +51,13 @@ RK_INLINE float rk_to_float(rk_extended x)
 RK_INLINE float rk_to_normal_float(rk_extended x)
 {
     return rk_math_from_bitsf(rk_math_bitsf(x.m) + ((x.e + rk_math_bitsf(RK_MATH_ROUNDERF)) << 23));
+}
+
+/* RK_EARLY for both parts. */
+RK_INLINE rk_extended rk_early_extended(rk_pipeline *rk_pipe, int32_t lead, rk_extended x)
+{
+    const float m = RK_EARLY(lead, x.m);
+    return rk_extended_make(m, rk_math_bitsf(RK_EARLY(lead, rk_math_from_bitsf(x.e))));
 }
 
 RK_INLINE rk_extended rk_extended_select(bool condition, rk_extended a, rk_extended b)
@@ -178,7 +185,7 @@ RK_INLINE rk_decay rk_decay_of(rk_extended x)
 
 RK_INLINE float rk_stepped(float x, rk_decay decay)
 {
-    return rk_math_mulf(x * decay.step, decay.step);
+    return rk_math_mulf(rk_math_mulf(x, decay.step), decay.step);
 }
 
 /* Whether a parameter leaves room for a few more factors in what multiplies a decay. */

@@ -200,6 +200,37 @@ START_TEST(a_value_can_take_one_shortcut_and_fail_another)
 }
 END_TEST
 
+/* No value takes the long way, then a few, and then all. */
+START_TEST(a_pipeline_changes_no_value)
+{
+    static const int64_t lengths[] = {31, 32, 33, 97, 129, 20011, 1600001};
+    for (int n = 0; n < COUNT(lengths) - (_i != 3 || !test_on("cpu")); n++) {
+        matrix x = floats("x", lengths[n], 1, n == 4 ? BORROWED_OFFSET : OWNED);
+        matrix y = floats("y", lengths[n], 1, OWNED);
+        const float power = _i % 2 ? 2 : 3;
+        FOR_ROWS (all_rows(&x))
+            ROW(x) =
+                (double)(row % 50 + (_i / 2 == 2 || (_i / 2 == 1 && row % 211 == 30) ? 100 : 0));
+        ASSERT_OK(matrix_scatter(&x, 0, x.rows));
+        FOR_ROWS (all_rows(&x)) {
+            const double first = ROW(x) + (double)(row % 8);
+            ROW(y) = (power == 2 ? first * first : power * first) + 1;
+            ROW(x) = ROW(x) < 99 ? ROW(x) + 1 : -ROW(x) - 12;
+        }
+        ASSERT_OK(RK_TRANSFORM(test_context(), pipelined, all_rows(&x), .x = x.vector,
+                               .y = y.vector, .power = power));
+        matrix_check(&x);
+        matrix_check(&y);
+        matrix_set(&x, 29, 0, 1000);
+        ASSERT_FAILS(RK_TRANSFORM(test_context(), pipelined, all_rows(&x), .x = x.vector,
+                                  .y = y.vector, .power = power),
+                     RK_EDATA, "row 29: x must be small");
+        matrix_free(&x);
+        matrix_free(&y);
+    }
+}
+END_TEST
+
 START_TEST(a_launch_can_be_kept_on_the_host)
 {
     matrix x = floats("x", 100, 2, RESIDENT), y = floats("y", 100, 2, OWNED);
@@ -223,6 +254,7 @@ void add_tests(void)
     add_loop_test(every_form_of_dense_arguments, 2);
     add_loop_test(a_shortcut_is_taken_for_exactly_the_values_that_it_suits, test_on("cpu") ? 5 : 4);
     add_test(a_value_can_take_one_shortcut_and_fail_another);
+    add_loop_test(a_pipeline_changes_no_value, 6);
     add_test(a_launch_can_be_kept_on_the_host);
     if (test_on("cpu"))
         add_loop_test(outputs_larger_than_the_cache, 2);

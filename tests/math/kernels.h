@@ -20,7 +20,7 @@ FUNCTIONS(KERNEL)
 RK_INDEXED_KERNEL(wrong_reciprocals, RK_PARAM(int32_t, field), RK_FOLD_SUM(int64_t, wrong))
 {
     const float x = rk_math_from_bitsf((uint32_t)field << 23 | (uint32_t)rk_row);
-    *wrong = rk_quick_reciprocalf(x) != 1 / x;
+    *wrong = (rk_quick_reciprocalf(x) != 1 / x) + (rk_math_normal_reciprocalf(x) != 1 / x);
 }
 
 /* 1 - (1 + e)(1 - e) in units of e^2, which only a fused operation keeps, less RK_HAS_FMA. */

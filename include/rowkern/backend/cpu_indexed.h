@@ -1,11 +1,16 @@
-/* The tile functions of indexed and histogram kernels. cpu.h has the frame and the rules that they
- * expand to. */
+/* The tile functions of indexed and histogram kernels. */
 #ifndef ROWKERN_BACKEND_CPU_INDEXED_H
 #define ROWKERN_BACKEND_CPU_INDEXED_H
 
 #include "bins.h"
+#include "cpu_frame.h"
+#include "cpu_rules.h"
 
 /* ---- Indexed kernels ---- */
+
+#define RK_INDEXED_BODY(k, ...)                                                             \
+    RK_COPIED void rk_body_##k(RK_ONE_LANE_FORMALS, const int64_t rk_row RK_UNUSED RK_EACH( \
+                                                        RK_INDEXED_FORMAL, k, __VA_ARGS__))
 
 #define RK_INDEXED_BIND(k, n, role, type, name, extent, flags, ...) \
     RK_BY_ROLE(RK_INDEXED_BIND_, role)(n, type, name, flags)

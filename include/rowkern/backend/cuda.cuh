@@ -11,6 +11,11 @@
 
 #define RK_REQUIRE(condition, value, rule) rk_rules.check(condition, __LINE__, value, "" rule)
 
+/* A GPU hides latency behind other warps, and computes all in place. */
+struct rk_pipeline;
+static constexpr rk_pipeline *rk_pipe = nullptr;
+#define RK_EARLY(lead, value) ((void)rk_pipe, (float)(value))
+
 /* As on the CPU, a step ends in a loop that runs once. An `if` would take the body's next `else`.
  */
 #define RK_ONCE(runs, ...) for (int32_t __VA_ARGS__, rk_once = (runs); rk_once; rk_once = 0)

@@ -20,6 +20,18 @@ RK_INLINE float rk_quick_reciprocalf(float x)
 #endif
 }
 
+/* The same, but the GPU gives NaN for 0 and infinity. */
+RK_INLINE float rk_math_normal_reciprocalf(float x)
+{
+#ifdef __CUDACC__
+    float estimate;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+    return rk_fmaf(estimate, rk_fmaf(-x, estimate, 1), estimate);
+#else
+    return 1 / x;
+#endif
+}
+
 /* The same as rk_sqrtf. */
 RK_INLINE float rk_quick_sqrtf(float x)
 {
@@ -38,10 +50,15 @@ RK_INLINE float rk_quick_exp2f(float x)
     return rk_poly_exp2f(x);
 }
 
-/* `power`, which is x^n; but a product, which spares its exponential, if n is 2. */
+/* `power`, which is x^n; but a product, which spares its exponential, if n is 2. The GPU branches
+ * around it only if it stands in the choice, and on the CPU RK_EXPONENT drops it. */
+#ifdef __CUDACC__
+#define rk_math_square_orf(n, x, power) ((n) == 2 ? (x) * (x) : (power))
+#else
 RK_INLINE float rk_math_square_orf(float n, float x, float power)
 {
     return n == 2 ? x * x : power;
 }
+#endif
 
 #endif

@@ -24,11 +24,18 @@ RK_INLINE two_floats scaled_exp(float r, float power)
     return e;
 }
 
+RK_INLINE two_floats early(rk_pipeline *rk_pipe, int32_t lead, two_floats x)
+{
+    x.high = RK_EARLY(lead, x.high);
+    x.low = RK_EARLY(lead, x.low);
+    return x;
+}
+
 /* log(1 + e) for e <= 1, as 2 atanh s with s = e / (2 + e); `low` is up to 4% of it. The shortfall
  * is 1 - log(1 + e) / e. */
 RK_INLINE two_floats log_one_plus(two_floats e, float *shortfall, bool ordinary)
 {
-    const float half = 0.5f * e.high, u = rk_quick_reciprocalf(1 + half);
+    const float half = 0.5f * e.high, u = rk_math_normal_reciprocalf(1 + half);
     const float twice = e.high * u, s = half * u, curve = s * rk_poly_atanh_thirdf(TIMES(s, s));
     const float residual = rk_fmaf(e.low, u, fused(-twice, half, e.high - twice));
     const two_floats sum = {twice, rk_fmaf(twice, TIMES(s, curve), TIMES(residual, u))};
@@ -36,11 +43,11 @@ RK_INLINE two_floats log_one_plus(two_floats e, float *shortfall, bool ordinary)
     return sum;
 }
 
-/* a + b, with `low` no more than a rounding error. Neither is negative. */
+/* a + b, with `low` no more than a rounding error. */
 RK_INLINE two_floats plus(float a, two_floats b)
 {
-    const float high = a + (b.high + b.low);
-    const two_floats sum = {high, rk_maxf(a, b.high) - high + rk_minf(a, b.high) + b.low};
+    const float high = a + (b.high + b.low), taken = high - a;
+    const two_floats sum = {high, (b.high - taken + b.low) + (a - (high - taken))};
     return sum;
 }
 
@@ -50,7 +57,7 @@ RK_INLINE float excess(float x, float chance, bool ordinary)
     const float square = TIMES(x, x);
     const float curve = rk_fmaf(square, rk_fmaf(square, 1.0f / 30240, -1.0f / 720), 1.0f / 12);
     const float near = TIMES(x, rk_fmaf(x, curve, 0.5f)),
-                far = rk_fmaf(x, rk_quick_reciprocalf(chance), -1);
+                far = rk_fmaf(x, rk_math_normal_reciprocalf(chance), -1);
     return x < 0.75f ? near : far;
 }
 
@@ -58,7 +65,8 @@ RK_INLINE float excess(float x, float chance, bool ordinary)
 #define FAST_MARGIN 42
 
 /* Both are finite, and 0 for a weight of 0. An `ordinary` margin needs no limits. */
-RK_INLINE rk_derivatives exposed(float margin, float label, float weight, bool ordinary)
+RK_INLINE rk_derivatives exposed(rk_pipeline *rk_pipe, float margin, float label, float weight,
+                                 bool ordinary)
 {
     /* With e = exp(-|margin|) as a decay, the weight takes the steps. Below 0 that leaves p and the
      * softplus too large by the same factor. */
@@ -67,53 +75,60 @@ RK_INLINE rk_derivatives exposed(float margin, float label, float weight, bool o
     const rk_math_reducedf x = rk_math_reducef(-size, 0);
     const rk_extended whole_power = rk_extended_make(1, x.biased - rk_math_bitsf(RK_MATH_ROUNDERF));
     const rk_decay stepless = {rk_to_normal_float(whole_power), 1};
-    const rk_decay power = ordinary ? stepless : rk_decay_of(whole_power);
-    const two_floats e = scaled_exp(x.r, power.near);
+    rk_decay power = ordinary ? stepless : rk_decay_of(whole_power);
+    if (!ordinary)
+        power.step = RK_EARLY(3, power.step);
+    const two_floats e = early(rk_pipe, 3, scaled_exp(x.r, power.near));
     const float lowered = TIMES(weight * power.step, power.step), w = below ? lowered : weight;
-    const float larger = rk_quick_reciprocalf(1 + e.high), smaller = e.high * larger;
+    const float larger = rk_math_normal_reciprocalf(1 + e.high), smaller = e.high * larger;
     const float p = below ? smaller : larger;
 
     float shortfall;
     const float linear = ordinary ? rk_maxf(margin, 0) : rk_clipf(margin, 0, 0x1.fffffep127f);
-    const two_floats softplus = plus(linear, log_one_plus(e, &shortfall, ordinary));
+    const two_floats softplus =
+        early(rk_pipe, 2, plus(linear, log_one_plus(e, &shortfall, ordinary)));
+    shortfall = RK_EARLY(2, shortfall);
     const float whole = TIMES(w, softplus.high), hazard = rk_minf(whole, 128);
     const float lost = rk_fmaf(w, softplus.low, fused(w, softplus.high, -whole));
 
-    /* Until the end, exp(-hazard) is kept 2^64 times too large, and the share p / softplus 4 times,
-     * so that neither is subnormal. */
+    /* Until the end, exp(-hazard) is kept 2^64 times too large, and the share p / softplus 4 times
+     * unless it is ordinary, so that neither is subnormal. */
+    const float unit = ordinary ? 1.0f : 0.25f;
     const rk_extended none = rk_extended_exp2(RK_RATE(-1), hazard);
     const float lifted = rk_math_from_bitsf(rk_math_bitsf(none.m) + ((none.e + 64) << 23));
-    const float survival = rk_fmaf(whole < 128 ? -lost : rk_math_opaquef(0), lifted, lifted);
+    const float survival =
+        RK_EARLY(1, rk_fmaf(whole < 128 ? -lost : rk_math_opaquef(0), lifted, lifted));
     const float more = excess(hazard, rk_fmaf(survival, -0x1p-64f, 1), ordinary);
-    const float share = p * rk_quick_reciprocalf(0.25f * softplus.high);
+    const float share = p * rk_math_normal_reciprocalf(unit * softplus.high);
     const float event = weight == 0 ? rk_math_opaquef(0) : label;
     const float pull = event * (share * rk_fmaf(more, survival, survival));
 
     /* The hessian is a sum of terms that are not negative. The gap is 1 - (1 - p) / share. */
     const float gap = below ? TIMES(shortfall * power.step, power.step)
                             : rk_fmaf(-softplus.high, TIMES(e.high, power.step), 1);
-    const float bend = TIMES((1 - label) * lowered, smaller * larger);
-    return rk_derivatives_of(rk_fmaf(pull, -0x1p-66f, TIMES((1 - label) * w, p)),
-                             rk_fmaf(pull * TIMES(share, more + gap), 0x1p-68f, bend));
+    const float bend = TIMES(TIMES(1 - label, lowered), smaller * larger);
+    return rk_derivatives_of(
+        rk_fmaf(pull, -0x1p-64f * unit, TIMES(TIMES(1 - label, w), p)),
+        rk_fmaf(TIMES(pull, TIMES(share, more + gap)), 0x1p-64f * unit * unit, bend));
 }
 
-#define RK_INTERLEAVE
+#define RK_PIPELINE
 RK_KERNEL(rk_cross_entropy_lambda_gradient, RK_GRADIENT_ARGS)
 {
     rk_derivatives d;
     if (RK_SHORTCUT((rk_absf(margin) < FAST_MARGIN) & rk_up_to(label, 1) &
                     rk_up_to(weight, 0x1.fffffep127f))) {
-        d = exposed(rk_within(margin, FAST_MARGIN), label, weight, true);
+        d = exposed(rk_pipe, rk_within(margin, FAST_MARGIN), label, weight, true);
     } else {
         CHECK_UNIT_LABEL(label);
         RK_CHECK_WEIGHT(weight);
         RK_CHECK_MARGIN(margin);
-        d = exposed(margin, label, weight, false);
+        d = exposed(rk_pipe, margin, label, weight, false);
     }
     *grad = d.g;
     *hess = d.h;
 }
-#undef RK_INTERLEAVE
+#undef RK_PIPELINE
 
 /* Below it the loss is linear. */
 #define LEAST_MARGIN (-500.0)

@@ -12,24 +12,29 @@ typedef struct focal_terms {
 /* The rate is that of exp(-gamma z), and `exact` multiplies the negative term of the second
  * derivative. The true z is z + z_low: that exponential would magnify the rounding of a z that was
  * computed. */
-RK_INLINE focal_terms focal(float z, float z_low, float gamma, rk_rate rate, float exact)
+RK_INLINE focal_terms focal(rk_pipeline *rk_pipe, float z, float z_low, float gamma, rk_rate rate,
+                            float exact)
 {
     const float size = rk_minf(rk_absf(z), 1000);
     const bool right = z >= 0;
-    const rk_extended e =
-        rk_extended_times(rk_extended_exp2(RK_RATE(-1), size), right ? 1 - z_low : 1 + z_low);
-    const float plain_e = rk_math_mulf(
-        e.m, rk_math_power_of_twof((uint32_t)rk_extended_larger((int32_t)(e.e + 127), 0)));
+    const rk_extended e = rk_early_extended(
+        rk_pipe, 3,
+        rk_extended_times(rk_extended_exp2(RK_RATE(-1), size), right ? 1 - z_low : 1 + z_low));
+    const float plain_e =
+        RK_EARLY(3, rk_math_mulf(e.m, rk_math_power_of_twof(
+                                          (uint32_t)rk_extended_larger((int32_t)(e.e + 127), 0))));
     /* p and q, in units of the larger. */
-    const float larger = rk_quick_reciprocalf(1 + plain_e), p = right ? 1.0f : plain_e,
-                q = right ? plain_e : 1.0f;
+    const float larger = RK_EARLY(2, rk_math_normal_reciprocalf(1 + plain_e)),
+                p = right ? 1.0f : plain_e, q = right ? plain_e : 1.0f;
     /* log(1 + e) / e, and -log p, which is divided by e as well where it would vanish. */
-    const float ratio = rk_fmaf(plain_e, rk_poly_log1p_unitf(plain_e), 1),
+    const float ratio = RK_EARLY(2, rk_fmaf(plain_e, rk_poly_log1p_unitf(plain_e), 1)),
                 log = rk_math_mulf(plain_e, ratio);
     const float surprise = gamma * (right ? ratio : log + size);
     /* q^gamma is exp(-gamma (max(z, 0) + log(1 + e))). */
-    const rk_extended power = rk_extended_exp2_plus(
-        rate, right ? size : 0.0f, rk_math_mulf(rate.high, right ? log + z_low : log));
+    const rk_extended power = rk_early_extended(
+        rk_pipe, 1,
+        rk_extended_exp2_plus(rate, right ? size : 0.0f,
+                              rk_math_mulf(rate.high, right ? log + z_low : log)));
     const float second =
         rk_fmaf(surprise, rk_fmaf(gamma, p, rk_math_mulf(-exact, q)), rk_fmaf(2, gamma, 1));
     const focal_terms terms = {e, rk_extended_times(power, larger), rk_fmaf(surprise, p, 1),
@@ -48,18 +53,18 @@ RK_INLINE rk_derivatives weigh_extended(focal_terms t, float z, rk_extended weig
 
 #define FOCAL_ARGS \
     RK_PARAM(float, gamma), RK_PARAM(float, high), RK_PARAM(float, low), RK_PARAM(float, exact)
-#define FOCAL_TERMS(z, z_low) focal(z, z_low, gamma, rk_rate_of(high, low), exact)
+#define FOCAL_TERMS(pipe, z, z_low) focal(pipe, z, z_low, gamma, rk_rate_of(high, low), exact)
 
 /* The derivatives of the loss times |factor|, by z times -sign(factor), where nothing underflows.
  */
-RK_INLINE rk_derivatives fast_focal(float z, float reach, float gamma, rk_rate rate, float exact,
-                                    float factor)
+RK_INLINE rk_derivatives fast_focal(rk_pipeline *rk_pipe, float z, float reach, float gamma,
+                                    rk_rate rate, float exact, float factor)
 {
-    const float e = rk_exp2_within(RK_RATE(-1), rk_absf(z), reach),
-                larger = rk_quick_reciprocalf(1 + e);
+    const float e = RK_EARLY(3, rk_exp2_within(RK_RATE(-1), rk_absf(z), reach)),
+                larger = RK_EARLY(1, rk_math_normal_reciprocalf(1 + e));
     const float p = (z < 0 ? e : rk_math_opaquef(1)) * larger,
                 q = (z < 0 ? rk_math_opaquef(1) : e) * larger;
-    const float log = rk_fmaf(e * rk_poly_log1p_unitf(e), e, e),
+    const float log = RK_EARLY(2, rk_fmaf(e * rk_poly_log1p_unitf(e), e, e)),
                 right = rk_maxf(rk_within(z, reach), 0);
     const float surprise = gamma * (log + (right - z));
     const float focus =
@@ -71,7 +76,7 @@ RK_INLINE rk_derivatives fast_focal(float z, float reach, float gamma, rk_rate r
 }
 
 /* For a moderate `positive`. Margins are ordinary up to `reach`. */
-#define RK_INTERLEAVE
+#define RK_PIPELINE
 #define RK_EXPONENT gamma
 RK_KERNEL(rk_focal_gradient, RK_GRADIENT_ARGS, FOCAL_ARGS, RK_PARAM(float, positive),
           RK_PARAM(float, reach))
@@ -79,8 +84,8 @@ RK_KERNEL(rk_focal_gradient, RK_GRADIENT_ARGS, FOCAL_ARGS, RK_PARAM(float, posit
     RK_CHECK_BINARY_LABEL(label);
     const float z = label == 1 ? margin : -margin, factor = label == 1 ? -positive : 1.0f;
     RK_FAST_PATH(rk_absf(margin) < reach,
-                 fast_focal(z, reach, gamma, rk_rate_of(high, low), exact, factor));
-    const focal_terms t = FOCAL_TERMS(z, -0.0f);
+                 fast_focal(rk_pipe, z, reach, gamma, rk_rate_of(high, low), exact, factor));
+    const focal_terms t = FOCAL_TERMS(rk_pipe, z, -0.0f);
     const rk_extended both = rk_extended_mul(t.focus, t.e);
     const rk_decay tail = rk_decay_of(
         rk_extended_make(both.m, (uint32_t)rk_extended_larger((int32_t)both.e, -RK_DECAY_BITS)));
@@ -95,14 +100,14 @@ RK_KERNEL(rk_focal_gradient, RK_GRADIENT_ARGS, FOCAL_ARGS, RK_PARAM(float, posit
     RK_CHECK_RESULT(*grad, *hess, margin);
 }
 #undef RK_EXPONENT
-#undef RK_INTERLEAVE
+#undef RK_PIPELINE
 
 RK_KERNEL(rk_focal_extended_gradient, RK_GRADIENT_ARGS, FOCAL_ARGS, RK_PARAM(double, positive))
 {
     RK_CHECK_BINARY_LABEL(label);
     const float sign = label + label - 1, z = sign * margin;
     const rk_derivatives d =
-        weigh_extended(FOCAL_TERMS(z, 0), z, rk_scaled_weight(weight, label, positive));
+        weigh_extended(FOCAL_TERMS(NULL, z, 0), z, rk_scaled_weight(weight, label, positive));
     RK_STORE_GRADIENT(-sign * d.g, d.h);
 }
 
@@ -120,20 +125,35 @@ RK_KERNEL(rk_focal_odds_terms, RK_NEWTON_ARGS, RK_PARAM(double, positive))
     *hess = weight * (1 - label) - 1e-30 * *grad;
 }
 
+/* What rounding takes from a - b. */
+RK_INLINE float lost_in_difference(float a, float b)
+{
+    const float difference = a - b, taken = difference - a;
+    return (a - (difference - taken)) - (b + taken);
+}
+
 /* rk_softmax_term with the rounding of the difference made good, since the exact hessian cancels.
  */
 RK_INLINE float exact_part(float margin, float top, float scale)
 {
-    const float below = margin - top, taken = below - margin;
-    const float lost = (margin - (below - taken)) - (top + taken);
-    return rk_softmax_term(margin, top, scale) * (below > -256 ? 1 + lost : 1.0f);
+    const float part = rk_softmax_term(margin, top, scale), lost = lost_in_difference(margin, top);
+    return rk_fmaf(part, rk_eitherf(margin - top > -256, lost, rk_math_opaquef(0)), part);
 }
 
-/* part x inverse x factor. The factor can be far below the weight that scaled the part, so either
- * order of the products can underflow, but not both. */
-RK_INLINE float weighted_share(float part, float factor, float inverse)
+/* own - top - log(sum), held within 1000 of 0, with what rounding has taken from it in `low`. The
+ * sum is at least 1 unless `top` is -inf. */
+RK_INLINE float log_odds(float own, float top, float sum, float *low)
 {
-    return factor * inverse < 0x1p-100f ? part * inverse * factor : part * (factor * inverse);
+    const uint32_t exponent = rk_math_exponentf(sum);
+    const float k = (float)(int32_t)exponent,
+                f = rk_math_from_bitsf(rk_math_bitsf(sum) - (exponent << 23)) - 1;
+    const float small = rk_fmaf(f, rk_math_log_excessf(f), k * RK_MATH_LN2_LOF);
+    const float whole = k * RK_MATH_LN2_HIF, rest = f + small;
+    const float lead = own - top, nearly = lead - whole, z = nearly - rest;
+    const float lost = (lost_in_difference(own, top) + lost_in_difference(lead, whole)) +
+                       (lost_in_difference(nearly, rest) - (small - (rest - f)));
+    *low = rk_eitherf(rk_absf(z) < 1000, lost, rk_math_opaquef(0));
+    return rk_clipf(z, -1000, 1000);
 }
 
 /* z is the label's margin less the log-sum-exp of the others, whose derivative is their softmax. */
@@ -144,35 +164,41 @@ RK_ROW_KERNEL(rk_focal_classes_gradient, RK_MARGIN(float), RK_ROW_LABEL(float), 
     RK_ROW_MAX(float, top, rk_eitherf((float)col == label[i], -RK_INFINITY, margin[j]));
     RK_SOFTMAX_TERMS(grad, exact_part, rk_eitherf((float)col == label[i], -RK_INFINITY, margin[j]),
                      weight[i])
-    RK_ROW_VAR(double, odds);
+    RK_ROW_VAR(float, odds);
+    RK_ROW_VAR(float, odds_low);
     RK_ROW_VAR(float, first);
     RK_ROW_VAR(float, second);
     RK_ROW_VAR(float, inverse);
+    RK_ROW_VAR(float, before);
+    RK_ROW_VAR(float, after);
     RK_ROWS
     {
         RK_CHECK_CLASS_LABEL(label[i], rk_width);
         RK_CHECK_WEIGHT(weight[i]);
         RK_CHECK_SOFTMAX(rk_maxf(top[i], own[i]), total[i] + rk_minf(rk_absf(own[i]), 1));
-        odds[i] = rk_clip((double)own[i] - top[i] - rk_log(total[i] / scale[i]), -1000, 1000);
+        odds[i] = log_odds(own[i], top[i], total[i] / scale[i], &odds_low[i]);
         inverse[i] = rk_eitherf(total[i] == 0, 0, 1 / total[i]);
     }
     /* As one step, GCC finds too many branches to vectorise. */
     RK_ROWS
     {
-        const float z = (float)odds[i];
         const rk_derivatives d =
-            weigh_extended(FOCAL_TERMS(z, (float)(odds[i] - z)), z, rk_extend(weight[i]));
+            weigh_extended(FOCAL_TERMS(NULL, odds[i], odds_low[i]), odds[i], rk_extend(weight[i]));
         first[i] = d.g;
         second[i] = d.h;
         RK_CHECK_RESULT(first[i], second[i], own[i]);
+        /* A part is multiplied by both `inverse` and `first`, which can be far below the weight
+         * that scaled the part. Either order of the products can underflow, but not both. */
+        const bool tiny = d.g * inverse[i] < 0x1p-100f;
+        before[i] = rk_eitherf(tiny, inverse[i], d.g * inverse[i]);
+        after[i] = rk_eitherf(tiny, d.g, rk_math_opaquef(1));
     }
     RK_CELLS
     {
         const float part = grad[j], share = part * inverse[i], small = rk_minf(part, others[i]);
-        const float spread =
-            weighted_share(small, first[i], inverse[i]) * ((total[i] - small) * inverse[i]);
+        const float spread = small * before[i] * after[i] * ((total[i] - small) * inverse[i]);
         const bool is_own = (float)col == label[i];
-        grad[j] = rk_eitherf(is_own, -first[i], weighted_share(part, first[i], inverse[i]));
+        grad[j] = rk_eitherf(is_own, -first[i], part * before[i] * after[i]);
         hess[j] = rk_eitherf(is_own, second[i], rk_fmaf(second[i] * share, share, spread));
     }
 }

@@ -4,11 +4,12 @@
 /* Everything is in terms of the smaller of p and 1 - p, e / (1 + e) with e = exp(-|margin|), and of
  * the label's share on the same side. Nothing then cancels in the tails. */
 
-RK_INLINE rk_derivatives plain(float margin, float label, float weight, float least)
+RK_INLINE rk_derivatives plain(rk_pipeline *rk_pipe, float margin, float label, float weight,
+                               float least)
 {
     /* Two roots of e, since a large weight can lift a product whose e would underflow. */
-    const float root = rk_exp_nonpositivef(-0.5f * rk_absf(margin));
-    const float larger = rk_quick_reciprocalf(rk_fmaf(root, root, 1));
+    const float root = RK_EARLY(3, rk_exp_nonpositivef(-0.5f * rk_absf(margin)));
+    const float larger = RK_EARLY(2, rk_quick_reciprocalf(rk_fmaf(root, root, 1)));
     const float smaller = rk_math_mulf(weight * root, root * larger);
     const float g = rk_fmaf(-weight, margin < 0 ? label : 1 - label, smaller);
     return rk_derivatives_of(margin < 0 ? g : -g,
@@ -22,24 +23,29 @@ RK_INLINE rk_derivatives from_odds(float odds, float label, float least)
     return rk_derivatives_of(p * rk_fmaf(-label, odds, 1 - label), rk_maxf(odds * p * p, least));
 }
 
+#define ODDS RK_EARLY(3, rk_exp2_within(RK_RATE(-1), margin, 80))
+
+/* With AVX-512 these are too short to repay a pipeline's bookkeeping. */
+#ifdef __AVX512F__
 #define RK_INTERLEAVE
+#else
+#define RK_PIPELINE
+#endif
 RK_KERNEL(rk_logistic_gradient, RK_GRADIENT_ARGS, RK_PARAM(float, least))
 {
-    RK_FAST_PATH((rk_absf(margin) < 80) & rk_up_to(label, 1),
-                 from_odds(rk_exp2_within(RK_RATE(-1), margin, 80), label, least));
+    RK_FAST_PATH((rk_absf(margin) < 80) & rk_up_to(label, 1), from_odds(ODDS, label, least));
     CHECK_UNIT_LABEL(label);
-    RK_STORE_DERIVATIVES(plain(margin, label, weight, least));
+    RK_STORE_DERIVATIVES(plain(rk_pipe, margin, label, weight, least));
 }
-#undef RK_INTERLEAVE
 
-#define RK_INTERLEAVE
 RK_KERNEL(rk_logistic_signs_gradient, RK_GRADIENT_ARGS)
 {
     RK_CHECK_FINITE_LABEL(label);
     const float y = label > 0 ? rk_math_opaquef(1) : 0.0f;
-    RK_FAST_PATH(rk_absf(margin) < 80, from_odds(rk_exp2_within(RK_RATE(-1), margin, 80), y, 0));
-    RK_STORE_DERIVATIVES(plain(margin, y, weight, 0));
+    RK_FAST_PATH(rk_absf(margin) < 80, from_odds(ODDS, y, 0));
+    RK_STORE_DERIVATIVES(plain(rk_pipe, margin, y, weight, 0));
 }
+#undef RK_PIPELINE
 #undef RK_INTERLEAVE
 
 #define FAST_SLOPED(m, y, factor, least) \

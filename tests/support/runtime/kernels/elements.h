@@ -68,6 +68,28 @@ RK_KERNEL(four_ways, RK_IN(float, x), RK_OUT(float, y))
         *y = RK_SHORTCUT(x < 80) ? 3 : 4;
 }
 
+/* The leads are out of order or range, and the long way has more early values than there is room
+ * for.
+ */
+#define RK_PIPELINE
+#define RK_EXPONENT power
+RK_KERNEL(pipelined, RK_INOUT(float, x), RK_OUT(float, y), RK_PARAM(float, power))
+{
+    const float first = RK_EARLY(3, *x + (float)(rk_row % 8));
+    const float last = RK_EARLY(1, rk_math_square_orf(power, first, power * first));
+    *y = RK_EARLY(2, last - first) + RK_EARLY(0, first) + RK_EARLY(4, 1);
+    if (RK_SHORTCUT(*x < 99)) {
+        *x = RK_EARLY(2, *x + 1);
+        return;
+    }
+    RK_REQUIRE(*x < 1000, *x, "x must be small");
+#define THRICE(x) RK_EARLY(1, RK_EARLY(2, RK_EARLY(3, (x)-1) - 1) - 1)
+    *x = THRICE(THRICE(THRICE(THRICE(-*x))));
+#undef THRICE
+}
+#undef RK_EXPONENT
+#undef RK_PIPELINE
+
 #define FOLDS_OF(name, type)                                                                     \
     RK_KERNEL(name, RK_IN(type, x), RK_FOLD_SUM(type, sum),                                      \
               RK_OPTIONAL(RK_FOLD_MIN(type, least), 0), RK_OPTIONAL(RK_FOLD_MAX(type, most), 0)) \
