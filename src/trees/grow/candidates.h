@@ -44,12 +44,17 @@ RK_INLINE const rk_sums *rk_bins_of(const rk_split_rules *rules, const int64_t *
            RK_POOL_LEAD + feature.start;
 }
 
+RK_INLINE bool rk_starts_segment(rk_feature feature, int32_t bin)
+{
+    return !(bin & ((1 << feature.segment_bits) - 1));
+}
+
 /* The sum of the segments that end by `bin`. With the feature's last bin, of all its values. */
 RK_INLINE rk_sums rk_segments_before(const rk_sums *bins, rk_feature feature, int32_t bin)
 {
     rk_sums sum = {0, 0};
-    for (int32_t segment = 1, count = bin / feature.segment; segment <= count; segment++)
-        sum = rk_plus(sum, bins[segment * feature.segment - 1]);
+    for (int32_t segment = 1, count = bin >> feature.segment_bits; segment <= count; segment++)
+        sum = rk_plus(sum, bins[(segment << feature.segment_bits) - 1]);
     return sum;
 }
 
@@ -57,7 +62,7 @@ RK_INLINE rk_sums rk_segments_before(const rk_sums *bins, rk_feature feature, in
 RK_INLINE rk_sums rk_sums_below(const rk_sums *bins, rk_feature feature, int32_t cut)
 {
     const rk_sums whole = rk_segments_before(bins, feature, cut);
-    return cut % feature.segment ? rk_plus(whole, bins[cut - 1]) : whole;
+    return rk_starts_segment(feature, cut) ? whole : rk_plus(whole, bins[cut - 1]);
 }
 
 RK_INLINE rk_sums rk_missing_sums(const rk_sums *bins, rk_feature feature, const rk_plane *plane)

@@ -27,8 +27,8 @@ RK_INDEXED_KERNEL(rk_tree_accumulate, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(i
                                        column + (int64_t)2 * RK_POOL_LEAD);
     rk_sums *sibling = (rk_sums *)&RK_CELL(pool, other * rules->planes + plane,
                                            column + (int64_t)2 * RK_POOL_LEAD);
-    const int32_t rest = feature.bins - segment.first,
-                  count = rest < feature.segment ? rest : feature.segment;
+    const int32_t rest = feature.bins - segment.first, most = 1 << feature.segment_bits,
+                  count = rest < most ? rest : most;
     const int64_t kept = feature.kind == RK_BY_THRESHOLD ? -1 : 0;
 
     rk_sums running = {0, 0};

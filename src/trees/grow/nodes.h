@@ -43,9 +43,10 @@ enum { RK_ABSENT_CELL = 1 << 16 };
 
 typedef enum rk_split_kind { RK_BY_THRESHOLD, RK_ONE_HOT, RK_BY_PARTITION } rk_split_kind;
 
-/* Splits are weighed a chunk of bins at a time. Fine chunks give a device more rows to run side by
- * side, and the same result. */
-enum { RK_CHUNK_BINS = 16, RK_FINE_CHUNK_BINS = 4 };
+/* Splits are weighed a chunk of bins at a time. A device has a fine chunk for each row of the
+ * search, to run many side by side, and the CPU a long stretch of chunks. The result is the same.
+ */
+enum { RK_CHUNK_BINS = 16, RK_FINE_CHUNK_BINS = 4, RK_LONG_STRETCH_BINS = 256 };
 
 /* A row of the pool has spare bins at both ends, so that any chunk can be read whole, with the bin
  * before it. */
@@ -53,8 +54,8 @@ enum { RK_POOL_LEAD = 4, RK_POOL_PADDING = RK_POOL_LEAD + RK_CHUNK_BINS };
 
 typedef struct rk_feature {
     int32_t start, bins; /* those that hold values */
-    /* The pool has running sums that start afresh after this many bins, a multiple of a chunk. */
-    int32_t segment;
+    /* The pool has running sums that start afresh after 2^this bins, a chunk or more. */
+    int32_t segment_bits;
     int32_t order; /* where its categories' keys begin */
     int8_t kind, monotone;
     bool gaps;
@@ -72,9 +73,9 @@ typedef struct rk_split_rules {
     int32_t features, bins, outputs, planes, most_categories;
     int32_t sampled[3]; /* features for a tree, a level and a node */
     int32_t mask_words, set_words;
-    int32_t chunk_bins, chunks, segments, categoricals, categories;
+    int32_t stretch_bins, stretches, segments, categoricals, categories;
     bool bounded;
-    int64_t features_at, chunks_at, segments_at, categoricals_at, masks_at, owners_at;
+    int64_t features_at, stretches_at, segments_at, categoricals_at, masks_at, owners_at;
 } rk_split_rules;
 
 #define RK_RULES_ARRAY(type, rules, name) \

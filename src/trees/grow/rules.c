@@ -11,13 +11,14 @@ static int32_t sample_size(int32_t features, double share)
 }
 
 /* A prefix is one running sum and the ends of earlier segments, so both are about equally many. */
-static rk_feature describe(const rk_binned *data, const rk_growth *growth, int32_t f)
+static rk_feature describe(const rk_binned *data, const rk_growth *growth, int32_t stretch_bins,
+                           int32_t f)
 {
-    rk_feature feature = {
-        .start = data->starts[f], .bins = data->value_bins[f], .segment = RK_CHUNK_BINS};
+    rk_feature feature = {.start = data->starts[f], .bins = data->value_bins[f]};
     feature.gaps = data->entries || data->starts[f + 1] - feature.start > feature.bins;
-    while (feature.segment * feature.segment < feature.bins)
-        feature.segment += RK_CHUNK_BINS;
+    for (int32_t bins = 1;
+         bins < RK_CHUNK_BINS || bins < stretch_bins || bins * bins < feature.bins; bins *= 2)
+        feature.segment_bits++;
     if (data->categorical[f])
         feature.kind = feature.bins < growth->max_cat_to_onehot ? RK_ONE_HOT : RK_BY_PARTITION;
     else if (growth->monotone)
@@ -39,14 +40,14 @@ static void append_stretches(rk_stretch *list, int32_t *count, int32_t feature, 
 static void list_features(const rk_binned *data, const rk_growth *growth, rk_split_rules *rules,
                           bool filling)
 {
-    rules->chunks = rules->segments = rules->categoricals = rules->categories = 0;
+    rules->stretches = rules->segments = rules->categoricals = rules->categories = 0;
     for (int32_t f = 0; f < data->features; f++) {
-        rk_feature feature = describe(data, growth, f);
+        rk_feature feature = describe(data, growth, rules->stretch_bins, f);
         const bool categorical = feature.kind != RK_BY_THRESHOLD;
-        append_stretches(ARRAY(rk_stretch, chunks), &rules->chunks, f, feature.bins,
-                         categorical ? 1 : rules->chunk_bins);
+        append_stretches(ARRAY(rk_stretch, stretches), &rules->stretches, f, feature.bins,
+                         categorical ? 1 : rules->stretch_bins);
         append_stretches(ARRAY(rk_stretch, segments), &rules->segments, f, feature.bins,
-                         feature.segment);
+                         1 << feature.segment_bits);
         append_stretches(ARRAY(rk_stretch, categoricals), &rules->categoricals, f, categorical, 1);
         rules->bounded |= feature.monotone != 0;
         if (categorical) {
@@ -93,7 +94,7 @@ rk_status rk_rules_new(const rk_binned *data, const rk_growth *growth, rk_split_
         .bounded = growth->max_delta_step > 0};
     rk_context_info info = {.size = sizeof info};
     RK_TRY(rk_context_get_info(data->context, &info));
-    own.chunk_bins = info.devices ? RK_FINE_CHUNK_BINS : RK_CHUNK_BINS;
+    own.stretch_bins = info.devices ? RK_FINE_CHUNK_BINS : RK_LONG_STRETCH_BINS;
     own.sampled[0] = sample_size(own.features, growth->colsample_bytree);
     own.sampled[1] = sample_size(own.sampled[0], growth->colsample_bylevel);
     own.sampled[2] = sample_size(own.sampled[1], growth->colsample_bynode);
@@ -105,7 +106,7 @@ rk_status rk_rules_new(const rk_binned *data, const rk_growth *growth, rk_split_
     int64_t bytes = 0;
     take(&bytes, 1, sizeof own);
     own.features_at = take(&bytes, own.features, sizeof(rk_feature));
-    own.chunks_at = take(&bytes, own.chunks, sizeof(rk_stretch));
+    own.stretches_at = take(&bytes, own.stretches, sizeof(rk_stretch));
     own.segments_at = take(&bytes, own.segments, sizeof(rk_stretch));
     own.categoricals_at = take(&bytes, own.categoricals, sizeof(rk_stretch));
     own.masks_at = take(&bytes, (int64_t)own.features * own.mask_words, sizeof(uint64_t));

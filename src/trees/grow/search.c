@@ -149,19 +149,15 @@ RK_INLINE uint64_t best_of(const scales *s, const int32_t count, const rk_split_
 RK_INLINE bool is_empty(const rk_split_rules *rules, const int64_t *pool, const rk_node *node,
                         rk_feature feature, int32_t first, const int32_t count)
 {
-    const int32_t last = (first + count < feature.bins ? first + count : feature.bins) - 1;
-    bool empty = first > 0;
+    bool empty = !rk_starts_segment(feature, first);
     for (int32_t plane = 0; plane < rules->planes && empty; plane++) {
-        const rk_sums *bins = rk_bins_of(rules, pool, node, plane, feature);
-        const bool afresh = feature.segment == count || first % feature.segment == 0;
-        const rk_sums own = afresh ? bins[last] : rk_minus(bins[last], bins[first - 1]);
         /* Hessians of either sign, or of 0, may hide rows whose gradients cancel. */
-        empty = !(own.g | own.h);
-        int64_t any = 0;
-        for (int32_t bin = first; empty && bin < last; bin++)
-            any |= (bins[bin].g ^ bins[last].g) | (bins[bin].h ^ bins[last].h);
-        empty &= !(any | (bins[first - 1].g ^ bins[first - 2].g) |
-                   (bins[first - 1].h ^ bins[first - 2].h));
+        const int64_t *running =
+            (const int64_t *)(rk_bins_of(rules, pool, node, plane, feature) + first);
+        int64_t changes = (running[-2] ^ running[-4]) | (running[-1] ^ running[-3]);
+        for (int32_t k = 0; k < 2 * count; k++)
+            changes |= running[k] ^ running[k - 2];
+        empty = !changes;
     }
     return empty;
 }
@@ -173,7 +169,7 @@ RK_INLINE uint64_t best_threshold(const rk_split_rules *rules, const int64_t *po
     if (is_empty(rules, pool, node, feature, first, count))
         return 0;
     /* The bin before a segment is no part of its running sums. */
-    const int32_t own = first % feature.segment == 0;
+    const int32_t own = rk_starts_segment(feature, first);
     uint64_t best = 0;
     bool gaps = false;
     rk_sums before = {0, 0}, missing = {0, 0};
@@ -200,6 +196,18 @@ RK_INLINE uint64_t best_threshold(const rk_split_rules *rules, const int64_t *po
             weigh(&s, count, rules, node, plane, feature.monotone, first == 0);
         }
         const uint64_t key = best_of(&s, count, rules, feature, pass, first);
+        best = key > best ? key : best;
+    }
+    return best;
+}
+
+RK_INLINE uint64_t best_in_stretch(const rk_split_rules *rules, const int64_t *pool,
+                                   const rk_node *node, rk_feature feature, int32_t first,
+                                   const int32_t bins, const int32_t chunk)
+{
+    uint64_t best = 0;
+    for (int32_t done = 0; done < bins && first + done < feature.bins; done += chunk) {
+        const uint64_t key = best_threshold(rules, pool, node, feature, first + done, chunk);
         best = key > best ? key : best;
     }
     return best;
@@ -243,28 +251,28 @@ RK_INLINE uint64_t best_set(const rk_split_rules *rules, const int64_t *pool, co
     return best;
 }
 
-#define SEARCH(name, count)                                                                       \
+#define SEARCH(name, bins, chunk)                                                                 \
     RK_INDEXED_KERNEL(name, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(int64_t, nodes),             \
                       RK_TABLE_IN(int64_t, pool), RK_OPTIONAL(RK_TABLE_IN(float, order), 0),      \
-                      RK_PARAM(int32_t, first), RK_PARAM(int32_t, chunks),                        \
+                      RK_PARAM(int32_t, first), RK_PARAM(int32_t, stretches),                     \
                       RK_BINS_MAX(uint64_t, best))                                                \
     {                                                                                             \
         const rk_split_rules *rules = (const rk_split_rules *)table.data;                         \
-        const int64_t k = (int32_t)rk_row / chunks;                                               \
+        const int64_t k = (int32_t)rk_row / stretches;                                            \
         const rk_node *node = rk_node_at(rules, nodes.data, first + k);                           \
-        const rk_stretch chunk =                                                                  \
-            RK_RULES_ARRAY(rk_stretch, rules, chunks)[(int32_t)rk_row % chunks];                  \
-        if (!node->exists || !is_allowed(rules, node, chunk.feature))                             \
+        const rk_stretch stretch =                                                                \
+            RK_RULES_ARRAY(rk_stretch, rules, stretches)[(int32_t)rk_row % stretches];            \
+        if (!node->exists || !is_allowed(rules, node, stretch.feature))                           \
             return;                                                                               \
-        const rk_feature feature = rk_feature_of(rules, chunk.feature);                           \
+        const rk_feature feature = rk_feature_of(rules, stretch.feature);                         \
         RK_PUT(best, k,                                                                           \
                feature.kind == RK_BY_THRESHOLD                                                    \
-                   ? best_threshold(rules, pool.data, node, feature, chunk.first, count)          \
+                   ? best_in_stretch(rules, pool.data, node, feature, stretch.first, bins, chunk) \
                    : best_set(rules, pool.data, node, feature, &RK_CELL(order, k, feature.order), \
-                              chunk.first));                                                      \
+                              stretch.first));                                                    \
     }
-SEARCH(rk_tree_search, RK_CHUNK_BINS)
-SEARCH(rk_tree_fine_search, RK_FINE_CHUNK_BINS)
+SEARCH(rk_tree_search, RK_LONG_STRETCH_BINS, RK_CHUNK_BINS)
+SEARCH(rk_tree_fine_search, RK_FINE_CHUNK_BINS, RK_FINE_CHUNK_BINS)
 
 /* A category's key is its weight, in the output whose categories differ most. It has no penalties,
  * which would move a rare category from its like towards 0. */
@@ -330,12 +338,12 @@ rk_status rk_search_splits(rk_grower *grower, rk_growth_step step)
                                       .pool = grower->pool,
                                       .order = grower->order,
                                       .first = step.first,
-                                      .chunks = rules->chunks,
+                                      .stretches = rules->stretches,
                                       .best = grower->best};
     return rk_transform(grower->context,
-                        rules->chunk_bins == RK_CHUNK_BINS ? &rk_tree_search_kernel
-                                                           : &rk_tree_fine_search_kernel,
-                        rk_rows(0, (int64_t)step.count * rules->chunks), &args,
+                        rules->stretch_bins == RK_LONG_STRETCH_BINS ? &rk_tree_search_kernel
+                                                                    : &rk_tree_fine_search_kernel,
+                        rk_rows(0, (int64_t)step.count * rules->stretches), &args,
                         grower->sharded ? &rk_on_first_device : &rk_queued);
 }
 
