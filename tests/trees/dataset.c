@@ -1,10 +1,12 @@
 /* Data sets: their bins, their targets, and what they refuse. */
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "binning_reference.h"
 #include "sweep.h"
+#include "trees/data/entry_order.h"
 
 static rk_features dense(const matrix *x)
 {
@@ -127,6 +129,28 @@ START_TEST(sparse_memory_follows_the_values)
     rk_dataset_free(data);
     raw_rows_free(&raw);
     ASSERT_OK(rk_context_free(context));
+}
+END_TEST
+
+START_TEST(ordering_keeps_every_entry)
+{
+    enum { ROWS = 300000, BINS = 70001 };
+    int32_t starts[] = {0, BINS}, (*entries)[2] = calloc(ROWS, sizeof *entries);
+    bool *seen = calloc(ROWS, sizeof *seen);
+    for (int32_t row = 0; row < ROWS; row++)
+        entries[row][0] = row, entries[row][1] = row * 997 % BINS;
+    const rk_binned data = {.context = test_context(), .features = 1, .starts = starts};
+    ASSERT_OK(rk_order_entries(&data, entries, ROWS));
+    int64_t wrong = 0, leaps = 0;
+    for (int32_t k = 0; k < ROWS; k++) {
+        wrong += seen[entries[k][0]] || entries[k][1] != entries[k][0] * 997 % BINS;
+        seen[entries[k][0]] = true;
+        leaps += k > 0 && abs(entries[k][1] - entries[k - 1][1]) > 512;
+    }
+    ck_assert_int_eq(wrong, 0);
+    ck_assert_int_eq(leaps, test_on("cpu") ? 2 : ROWS - 1); /* the CPU has three blocks */
+    free(entries);
+    free(seen);
 }
 END_TEST
 
@@ -494,6 +518,7 @@ void add_tests(void)
     add_loop_test(the_most_bins_fit_two_bytes, 2);
     add_loop_test(any_form_gives_the_same_bins, 8);
     add_test(sparse_memory_follows_the_values);
+    add_test(ordering_keeps_every_entry);
     add_test(rows_of_no_weight_have_no_say);
     add_loop_test(another_value_may_be_missing, 4);
     add_loop_test(no_rows_are_fine, 2);

@@ -26,7 +26,8 @@ typedef struct rk_binned {
 
     /* One of these two is NULL. `cells` is RK_U8 or RK_U16 and row-major. It has each feature's bin
      * counted from the feature's start, and zeros up to a multiple of 16 bytes. `entries` is RK_I32
-     * and has a row for each value that is present: its row, and its bin among all features'. */
+     * and has a row for each value that is present, in any order: its row, and its bin among all
+     * features'. */
     rk_vector *cells, *entries;
 } rk_binned;
 

@@ -119,6 +119,7 @@ RK_INDEXED_KERNEL(rk_bin_sparse_values, RK_RAW_VALUES(RK_ROW_IN),
 #include <stdlib.h>
 
 #include "binning.h"
+#include "entry_order.h"
 
 /* ---- Tables ---- */
 
@@ -346,10 +347,11 @@ rk_status rk_binner_add(rk_binner *binner, const rk_raw_features *raw, int64_t f
 rk_status rk_binner_finish(rk_binner *binner)
 {
     rk_binned *b = binner->binned;
-    if (binner->sparse)
-        return rk_make_table(b->context, RK_I32, binner->count, 2, "binned features",
-                             binner->entries, &b->entries);
-    return b->cells ? RK_OK : make_cells(binner, 0, &b->cells);
+    if (!binner->sparse)
+        return b->cells ? RK_OK : make_cells(binner, 0, &b->cells);
+    RK_TRY(rk_order_entries(b, binner->entries, binner->count));
+    return rk_make_table(b->context, RK_I32, binner->count, 2, "binned features", binner->entries,
+                         &b->entries);
 }
 
 void rk_binner_close(rk_binner *binner)
