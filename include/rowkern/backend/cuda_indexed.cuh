@@ -3,8 +3,7 @@
  * Under bins there are only as many blocks as run at once, and a body's atomics keep the next row's
  * loads behind them, so one value for each thread would be in flight. Where such a kernel only
  * reads single columns, at its own row, a thread loads 16 bytes of rows first, and the body's spans
- * lead to registers. The next pack is on its way meanwhile. Other such kernels prefetch a thread's
- * next row. */
+ * lead to registers. The next pack is on its way meanwhile. */
 #ifndef ROWKERN_BACKEND_CUDA_INDEXED_CUH
 #define ROWKERN_BACKEND_CUDA_INDEXED_CUH
 
@@ -154,21 +153,12 @@ struct Indexed {
         return packs * Rows;
     }
 
-    template <class S> RK_INLINE void prefetch(const S &slot, int64_t row)
-    {
-        if constexpr (by_row<S> && S::reads)
-            if (!slot.absent())
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(
-                    slot.data() + (row - slot.view.begin) * slot.view.row_stride));
-    }
-
     template <class Kernel, class... S> RK_INLINE void walk(const rk_piece &piece, S... slot)
     {
         (slot.begin(), ...);
         const rk_view *const list = chooser<RK_ARG_LIST>(slot...);
         const int64_t end = turns(piece, list, chooser<RK_ARG_COUNT>(slot...));
         constexpr bool repeatable = (... && (!S::writes || S::extent == RK_PER_BIN));
-        constexpr bool strides = (... || (S::extent == RK_PER_BIN));
         constexpr int rows = pack_rows<S...>();
         int64_t done = 0;
         /* No byte can miss 256 bins, and checking that would take as long as all the rest. */
@@ -191,9 +181,6 @@ struct Indexed {
                     continue;
                 index = row - piece.first_row;
             }
-            if (const int64_t later = turn + gridDim.x * (int64_t)each;
-                strides && !list && later < end)
-                (prefetch(slot, piece.first_row + later * piece.step), ...);
             Kernel::body({piece, index}, piece.first_row + index * piece.step,
                          slot.actual(piece)...);
             (slot.add(), ...);
