@@ -4,7 +4,10 @@
  * A range is put in order by the top bits in which its keys differ: by one digit while it is too
  * large for the cache, and otherwise by two, the lower first. That leaves few keys tied. Insertion
  * sorts those, and a long run of ties is a range of its own. All threads deal a large range
- * together; a smaller one is one thread's. */
+ * together; a smaller one is one thread's.
+ *
+ * The top bits of reals are mostly the same few exponents. So the first pass over many keys takes a
+ * longer digit, and a sample tells it which of that digit's values may share a bucket. */
 #include <stdatomic.h>
 #include <string.h>
 
@@ -16,7 +19,11 @@ enum {
     BUCKETS = 1 << DIGIT_BITS,
     FEW = 16,         /* keys, which are sorted by insertion */
     CACHED = 1 << 17, /* keys, of which a core's cache holds both sides */
-    MOST_SHARED_PASSES = 64 / DIGIT_BITS + 1
+    SHORT_DIGIT_BITS = 8,
+    MOST_SHARED_PASSES = 64 / SHORT_DIGIT_BITS + 2,
+    LONG_DIGIT_BITS = 16,
+    SAMPLED = 1 << 20, /* keys or more */
+    SAMPLES = 1 << 14
 };
 
 typedef struct sorter {
@@ -37,6 +44,8 @@ typedef struct range {
 typedef struct digit {
     int shift;
     uint64_t mask;
+    const uint16_t *map; /* from its values to the buckets; NULL if they are the same */
+    uint64_t buckets;
 } digit;
 
 /* Calls an inline function with the two sizes as constants, before its other arguments. */
@@ -115,34 +124,42 @@ static uint64_t varying_bits(const sorter *s, range r, uint64_t sample)
     return in_wide | in_narrow;
 }
 
+RK_INLINE uint64_t bucket_for(uint64_t key, digit d, bool mapped)
+{
+    return mapped ? d.map[key >> d.shift & d.mask] : key >> d.shift & d.mask;
+}
+
 RK_INLINE void count_keys(int key_size, const void *keys, rk_interval rows, digit d,
-                          int64_t *counts)
+                          int64_t *counts, bool mapped)
 {
 #pragma GCC unroll 4
     for (int64_t row = rows.begin; row < rows.end; row++)
-        counts[at(keys, row, key_size) >> d.shift & d.mask]++;
+        counts[bucket_for(at(keys, row, key_size), d, mapped)]++;
 }
 
 static void count(const sorter *s, range r, digit d, int64_t *counts)
 {
-    memset(counts, 0, (d.mask + 1) * sizeof *counts);
+    const void *keys = s->keys[r.side];
+    memset(counts, 0, d.buckets * sizeof *counts);
     if (s->key_size == 8)
-        count_keys(8, s->keys[r.side], r.rows, d, counts);
+        d.map ? count_keys(8, keys, r.rows, d, counts, true)
+              : count_keys(8, keys, r.rows, d, counts, false);
     else
-        count_keys(4, s->keys[r.side], r.rows, d, counts);
+        d.map ? count_keys(4, keys, r.rows, d, counts, true)
+              : count_keys(4, keys, r.rows, d, counts, false);
 }
 
 /* With `far`, the other side is not in the cache, and has more buckets than a CPU follows itself.
  */
 RK_INLINE void deal_keys(int key_size, int number_size, const sorter *s, range r, digit d,
-                         int64_t *next, bool far)
+                         int64_t *next, bool far, bool mapped)
 {
     const char *keys = s->keys[r.side], *numbers = s->numbers[r.side];
     char *to_keys = s->keys[!r.side], *to_numbers = s->numbers[!r.side];
 #pragma GCC unroll 2
     for (int64_t row = r.rows.begin; row < r.rows.end; row++) {
         const uint64_t key = at(keys, row, key_size);
-        const int64_t place = next[key >> d.shift & d.mask]++;
+        const int64_t place = next[bucket_for(key, d, mapped)]++;
         set(to_keys, place, key_size, key);
         set(to_numbers, place, number_size, at(numbers, row, number_size));
         if (far)
@@ -155,10 +172,12 @@ RK_INLINE void deal_keys(int key_size, int number_size, const sorter *s, range r
 /* Moves the range to the other side, and each bucket's `next` from its beginning to its end. */
 static void deal(const sorter *s, range r, digit d, int64_t *next)
 {
-    if (rk_length(r.rows) > 1 << 14)
-        FOR_SIZES(s, deal_keys, r, d, next, true);
+    if (d.map)
+        FOR_SIZES(s, deal_keys, r, d, next, true, true);
+    else if (rk_length(r.rows) > 1 << 14)
+        FOR_SIZES(s, deal_keys, r, d, next, true, false);
     else
-        FOR_SIZES(s, deal_keys, r, d, next, false);
+        FOR_SIZES(s, deal_keys, r, d, next, false, false);
 }
 
 RK_INLINE void insert_keys(int key_size, int number_size, const sorter *s, range r)
@@ -197,7 +216,8 @@ static int span_of(uint64_t varying)
 /* The digit of `bits` bits that lies `below` as many under the top of those that vary. */
 static digit digit_of(uint64_t varying, int below, int bits)
 {
-    return (digit){64 - __builtin_clzll(varying) - below - bits, ((uint64_t)1 << bits) - 1};
+    const uint64_t values = (uint64_t)1 << bits;
+    return (digit){64 - __builtin_clzll(varying) - below - bits, values - 1, NULL, values};
 }
 
 /* ---- One thread's range ---- */
@@ -208,7 +228,7 @@ static range pass_alone(const sorter *s, range r, digit d, int64_t *counts)
     count(s, r, d, counts);
     int64_t begin = r.rows.begin;
 #pragma GCC unroll 4
-    for (uint64_t bucket = 0; bucket <= d.mask; bucket++) {
+    for (uint64_t bucket = 0; bucket < d.buckets; bucket++) {
         const int64_t size = counts[bucket];
         counts[bucket] = begin;
         begin += size;
@@ -273,6 +293,7 @@ typedef struct pass {
     range all;
     digit d;
     int64_t *borders; /* of the buckets */
+    uint16_t *map;    /* room for a long digit's, or NULL */
     uint64_t sample;  /* any one key, before they are made */
     atomic_uint taken;
 } pass;
@@ -342,7 +363,7 @@ static void sort_small_buckets(void *data, int part, int parts)
 {
     (void)parts;
     pass *p = data;
-    for (unsigned bucket; (bucket = atomic_fetch_add(&p->taken, 1)) <= p->d.mask;)
+    for (unsigned bucket; (bucket = atomic_fetch_add(&p->taken, 1)) < p->d.buckets;)
         if (!is_large(p->s, bucket_of(p, bucket)))
             sort_alone(p->s, bucket_of(p, bucket), own_counts(p->s, part));
 }
@@ -351,7 +372,7 @@ static void sort_small_buckets(void *data, int part, int parts)
 static void place_buckets(const pass *p, int parts)
 {
     int64_t begin = p->all.rows.begin;
-    for (uint64_t bucket = 0; bucket <= p->d.mask; bucket++) {
+    for (uint64_t bucket = 0; bucket < p->d.buckets; bucket++) {
         p->borders[bucket] = begin;
         for (int part = 0; part < parts; part++) {
             int64_t *own = own_counts(p->s, part) + bucket;
@@ -360,7 +381,54 @@ static void place_buckets(const pass *p, int parts)
             begin += size;
         }
     }
-    p->borders[p->d.mask + 1] = begin;
+    p->borders[p->d.buckets] = begin;
+}
+
+/* Gives buckets to `count` values of a long digit, which `samples` keys have. Until then the map
+ * holds each value's share of those. Halving keeps the top bits of a bucket's keys the same. */
+/* NOLINTNEXTLINE(misc-no-recursion): at most LONG_DIGIT_BITS deep */
+static void map_values(digit *d, uint16_t *map, int count, int samples, int most, int *spare)
+{
+    if (count == 1 || samples <= most || !*spare) {
+        for (int k = 0; k < count; k++)
+            map[k] = (uint16_t)d->buckets;
+        d->buckets++;
+        return;
+    }
+    int lower = 0;
+    for (int k = 0; k < count / 2; k++)
+        lower += map[k];
+    --*spare;
+    map_values(d, map, count / 2, lower, most, spare);
+    map_values(d, map + count / 2, count / 2, samples - lower, most, spare);
+}
+
+static digit long_digit(const pass *p, uint64_t varying)
+{
+    digit d = digit_of(varying, 0, (int)rk_least(span_of(varying), LONG_DIGIT_BITS));
+    const int64_t n = rk_length(p->all.rows), step = (n / SAMPLES - 1) | 1;
+    const int values = (int)d.buckets;
+    memset(p->map, 0, (size_t)values * sizeof *p->map);
+    for (int64_t k = 0; k < SAMPLES; k++)
+        p->map[bucket_for(key_at(p->s, p->all.side, p->all.rows.begin + k * step), d, false)]++;
+    const int64_t wanted = rk_most(256, rk_least(n >> 15, BUCKETS / 2));
+    int spare = BUCKETS - 1;
+    d.map = p->map;
+    d.buckets = 0;
+    map_values(&d, p->map, values, SAMPLES, (int)(SAMPLES / wanted), &spare);
+    return d;
+}
+
+/* Threads that deal only a few keys each to a bucket write to the same cache lines. */
+static digit shared_digit(const pass *p, uint64_t varying, int parts)
+{
+    const int span = span_of(varying);
+    if (span <= DIGIT_BITS)
+        return digit_of(varying, 0, span);
+    if (p->map)
+        return long_digit(p, varying);
+    const bool few = rk_length(p->all.rows) / parts < 64 * (int64_t)BUCKETS;
+    return digit_of(varying, 0, few ? SHORT_DIGIT_BITS : DIGIT_BITS);
 }
 
 /* `survey` finds the bits that vary. */
@@ -374,7 +442,7 @@ static void sort_together(pass *p, rk_work survey)
     for (int part = 0; part < parts; part++)
         varying |= s->varying[part];
     if (varying) {
-        p->d = digit_of(varying, 0, (int)rk_least(span_of(varying), DIGIT_BITS));
+        p->d = shared_digit(p, varying, parts);
         rk_threads_run(parts, count_part, p);
         place_buckets(p, parts);
         rk_threads_run(parts, deal_part, p);
@@ -385,7 +453,7 @@ static void sort_together(pass *p, rk_work survey)
         return;
     }
     rk_threads_run(parts, sort_small_buckets, p);
-    for (uint64_t bucket = 0; bucket <= p->d.mask; bucket++)
+    for (uint64_t bucket = 0; bucket < p->d.buckets; bucket++)
         if (is_large(s, bucket_of(p, bucket)))
             sort_together(
                 &(pass){.s = s, .all = bucket_of(p, bucket), .borders = p->borders + BUCKETS + 1},
@@ -419,14 +487,16 @@ void rk_cpu_sort(rk_operation *op, int threads)
     s.numbers[1] = carve(op, n * s.number_size);
     s.counts = carve(op, s.threads * s.counts_each * word);
     s.varying = carve(op, s.threads * word);
-    whole.borders = carve(op, s.threads > 1 ? word * MOST_SHARED_PASSES * (BUCKETS + 1) : 0);
+    const bool together = s.threads > 1 || n >= SAMPLED;
+    whole.map = n >= SAMPLED ? carve(op, sizeof(uint16_t) << LONG_DIGIT_BITS) : NULL;
+    whole.borders = carve(op, together ? word * MOST_SHARED_PASSES * (BUCKETS + 1) : 0);
     if (!op->scratch)
         return;
 
     const uint64_t first = at(op->values.data, 0, size);
     whole.sample =
         s.number_size ? rk_tying_key_of(s.rule, size, first) : rk_key_of(s.rule, size, first);
-    if (s.threads > 1) {
+    if (together) {
         sort_together(&whole, make_part);
     } else {
         make_part(&whole, 0, 1);

@@ -121,9 +121,36 @@ START_TEST(long_columns_are_sorted)
 }
 END_TEST
 
+/* From a million rows on, the CPU chooses its first buckets by a sample, here of every 63rd row.
+ * Narrow clusters would like more buckets than there are, and other samples may mislead. */
+START_TEST(columns_that_are_sampled_are_sorted)
+{
+    enum { SPREAD, CLUSTERED, MISLEADING };
+    const int shape = _i % 3;
+    const sample values = shaped(_i == 3 ? RK_F64 : shape ? RK_U32 : RK_F32, (1 << 20) + 3, BITS);
+    for (int64_t row = 0; row < values.rows; row++) {
+        const uint64_t drawn = bits_at(&values, row);
+        if (shape == SPREAD)
+            set_real(&values, row, (int32_t)drawn * 1e-9);
+        else if (shape == CLUSTERED)
+            set_bits(&values, row, (uint64_t)(row % 248) << 24 | (drawn & 0xffff));
+        else if (row % 63 == 0)
+            set_bits(&values, row, 77);
+    }
+    rk_context *context = test_context_new(&(rk_context_options){.threads = _i % 2 ? 1 : 5});
+    rk_vector *in = vector_of(context, &values);
+    check_argsort(in, &values, RK_DESCENDING, RK_I32);
+    free(check_sort(in, in, &values, RK_ASCENDING).data);
+    free(values.data);
+    ASSERT_OK(rk_context_free(context));
+}
+END_TEST
+
 void add_sort_tests(void)
 {
     add_loop_test(every_type_is_sorted, TYPES * SHAPES);
     if (!test_on("sim"))
         add_loop_test(long_columns_are_sorted, 4);
+    if (test_on("cpu"))
+        add_loop_test(columns_that_are_sampled_are_sorted, 4);
 }
