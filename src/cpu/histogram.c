@@ -1,4 +1,4 @@
-/* Listing a histogram's rows by group. */
+/* Running a histogram kernel, batch by batch. */
 #include "histogram.h"
 
 #include <stdio.h>
@@ -6,7 +6,7 @@
 
 #include "base/rowset.h"
 #include "base/type.h"
-#include "threads.h"
+#include "shares.h"
 
 enum {
     /* A run is sorted in the second-level cache. A batch is long enough for each group's bins to be
@@ -62,55 +62,12 @@ void rk_batch_reject(rk_batch *batch, int64_t index, int32_t site, double value,
     pthread_mutex_unlock(&batch->mutex);
 }
 
-/* What a run's rows put, and room for a number each. */
-typedef struct run_puts {
-    rk_narrow_pair *pairs;
-    int32_t *groups, *chosen;
-    int32_t first, rows;
-} run_puts;
-
-static void sort_by_group(const rk_batch *batch, run_puts run, int32_t *restrict offsets)
-{
-    int32_t *restrict indices = batch->indices + run.first, *restrict cursors = offsets + 1;
-    rk_narrow_pair *restrict pairs = batch->pairs + run.first;
-    int32_t count = 0;
-    offsets[0] = 0;
-    if (batch->groups == 1) {
-        for (int32_t row = 0; row < run.rows; row++) {
-            indices[count] = run.first + row;
-            pairs[count] = run.pairs[row];
-            count += run.groups[row] >= 0;
-        }
-        cursors[0] = count;
-        return;
-    }
-#pragma GCC unroll 4
-    for (int32_t row = 0; row < run.rows; row++) {
-        run.chosen[count] = row;
-        count += run.groups[row] >= 0;
-    }
-    memset(cursors, 0, (size_t)batch->groups * sizeof *cursors);
-    for (int32_t k = 0; k < count; k++)
-        cursors[run.groups[run.chosen[k]]]++;
-    for (int32_t group = 0, before = 0; group < batch->groups; group++) {
-        const int32_t rows = cursors[group];
-        cursors[group] = before;
-        before += rows;
-    }
-    for (int32_t k = 0; k < count; k++) {
-        const int32_t row = run.chosen[k], place = cursors[run.groups[row]]++;
-        indices[place] = run.first + row;
-        pairs[place] = run.pairs[row];
-    }
-}
-
 static void list_runs(void *data, int part, int parts)
 {
-    (void)parts;
     rk_batch *batch = data;
     const rk_piece *piece = &batch->launch->piece;
-    run_puts run = {.pairs =
-                        (rk_narrow_pair *)(batch->workspaces + (size_t)part * batch->workspace)};
+    rk_run_puts run = {.pairs =
+                           (rk_narrow_pair *)(batch->workspaces + (size_t)part * batch->workspace)};
     run.groups = (int32_t *)(run.pairs + batch->run_rows);
     run.chosen = run.groups + batch->run_rows;
     rk_backlog none[RK_MAX_ARGS] = {0};
@@ -120,7 +77,8 @@ static void list_runs(void *data, int part, int parts)
                     .backlogs = none};
     tile.out[RK_HISTOGRAM_STARTS] = run.groups;
     tile.out[RK_HISTOGRAM_SUMS] = run.pairs;
-    for (int64_t number; (number = atomic_fetch_add(&batch->taken, 1)) < batch->runs;) {
+    rk_shares runs = {.taken = batch->taken, .items = batch->runs, .part = part, .parts = parts};
+    for (int64_t number; (number = rk_shares_next(&runs)) >= 0;) {
         run.first = (int32_t)(number * batch->run_rows);
         run.rows = tile.count = (int32_t)rk_least(batch->run_rows, batch->rows - run.first);
         tile.first_row = piece->first_row + (batch->first + run.first) * piece->step;
@@ -128,24 +86,29 @@ static void list_runs(void *data, int part, int parts)
         if (batch->function(&tile, &breach))
             rk_batch_reject(batch, run.first + breach.index, breach.site, breach.value,
                             breach.rule);
-        sort_by_group(batch, run, batch->offsets + number * (batch->groups + 1));
+        rk_list_by_group(batch, run, batch->offsets + number * (batch->groups + 1));
     }
+}
+
+static void share_out(rk_batch *batch, rk_work work)
+{
+    for (int part = 0; part < batch->parts; part++)
+        atomic_init(&batch->taken[part], 0);
+    rk_threads_run(batch->parts, work, batch);
 }
 
 static void run_batch(rk_batch *batch)
 {
     batch->runs = (batch->rows - 1) / batch->run_rows + 1;
-    atomic_store(&batch->taken, 0);
-    rk_threads_run(batch->parts, list_runs, batch);
+    share_out(batch, list_runs);
 
     const int64_t pitch = batch->groups + 1;
     memset(batch->before, 0, (size_t)pitch * sizeof *batch->before);
     for (int64_t run = 0; run < batch->runs; run++)
         for (int64_t group = 0; group < pitch; group++)
             batch->before[group] += batch->offsets[run * pitch + group];
-    atomic_store(&batch->taken, 0);
     if (batch->before[batch->groups] && rk_histogram_columns(batch->launch->views))
-        rk_threads_run(batch->parts, rk_batch_sum, batch);
+        share_out(batch, rk_batch_sum);
 }
 
 /* Narrows the per-row views to one layer's column. */
@@ -162,10 +125,10 @@ static void view_layer(const rk_kernel *kernel, const rk_launch *all, int32_t la
 }
 
 void rk_histogram_run(const rk_kernel *kernel, rk_tile_function function, const rk_launch *launch,
-                      int threads)
+                      int level, int threads)
 {
     rk_launch layer = *launch;
-    rk_batch batch = {.launch = &layer, .function = function};
+    rk_batch batch = {.launch = &layer, .function = function, .level = level};
     size_t at[5];
     lay_out(&batch, launch, threads, at);
     char *scratch = launch->piece.scratch;

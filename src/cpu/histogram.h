@@ -8,11 +8,12 @@
 
 #include "device/device.h"
 #include "rowkern/backend/bins.h"
+#include "threads.h"
 
 /* rk_cpu_scratch and rk_cpu_run for such a kernel. */
 size_t rk_histogram_scratch(const rk_launch *launch, int threads);
 void rk_histogram_run(const rk_kernel *kernel, rk_tile_function function, const rk_launch *launch,
-                      int threads);
+                      int level, int threads);
 
 /* ---- Between the two steps ---- */
 
@@ -23,7 +24,7 @@ typedef int32_t rk_narrow_pair __attribute__((vector_size(8), may_alias));
 typedef struct rk_batch {
     const rk_launch *launch;
     rk_tile_function function;
-    int parts;
+    int level, parts;
     int32_t layer;
     int64_t first, rows; /* within the piece */
     int64_t groups, run_rows, runs;
@@ -37,13 +38,23 @@ typedef struct rk_batch {
     char *workspaces;
     size_t workspace; /* bytes for each part */
 
-    atomic_llong taken;
     pthread_mutex_t mutex; /* for the piece's report */
     pthread_mutex_t column_locks[RK_COLUMN_LOCKS];
+    atomic_uint taken[RK_MAX_THREADS]; /* see shares.h */
 } rk_batch;
 
 /* `index` is the row's within the batch. */
 void rk_batch_reject(rk_batch *batch, int64_t index, int32_t site, double value, const char *rule);
+
+/* What a run's rows put, and room for a number each. */
+typedef struct rk_run_puts {
+    rk_narrow_pair *pairs;
+    int32_t *groups, *chosen;
+    int32_t first, rows;
+} rk_run_puts;
+
+/* histogram_list.c. It overwrites the puts. */
+void rk_list_by_group(const rk_batch *batch, rk_run_puts run, int32_t *offsets);
 
 /* histogram_sum.c */
 size_t rk_batch_sum_workspace(const rk_launch *launch, int parts);

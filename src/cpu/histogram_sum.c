@@ -1,63 +1,36 @@
 /* Summing a histogram's listed rows.
  *
- * Columns come in panels of up to a cache line. A chunk of a group's rows has its cells turned into
- * places among the bins, and is then added 8 columns at a time, whose bins fit the first-level
- * cache. A thread that has all rows of a group's panel adds straight to the sums, and else to a
- * copy. */
+ * Columns come in panels of up to a cache line, and a group's panel is a task. A short task is one
+ * thread's, which adds straight to the sums. A long one is cut into slices, and each thread that
+ * takes some adds them to a copy. The tasks' rows are laid end to end, and handed out in spans. A
+ * slice or a short task belongs to the span in which it begins. */
 #include <string.h>
 
 #include "base/rowset.h"
-#include "histogram.h"
-#include "shuffle.h"
+#include "histogram_chunk.h"
+#include "shares.h"
 
 enum {
-    PASS_COLUMNS = 8,
-    LOAD_COLUMNS = 16,
-    SWEEP_COLUMNS = 32,
-    CHUNK_ROWS = 2048,
-    /* Fewer rows are not worth a copy of the bins, and more are worth handing out in turns. */
-    SHARED_ROWS = 1024,
-    TURN_ROWS = 1 << 15,
-    TURNS = 4
+    LEAST_SLICE_ROWS = 768, /* fewer are not worth a copy of the bins */
+    TASKS_IN_A_SHARE = 4    /* balance the threads well enough without being cut */
 };
 
-typedef int64_t pair __attribute__((vector_size(16), may_alias));
-typedef uint8_t cells16 __attribute__((vector_size(16), aligned(1), may_alias));
-typedef uint16_t places __attribute__((vector_size(16), may_alias)); /* in units of 8 bytes */
+typedef struct task {
+    int64_t group;
+    int32_t first, columns;
+    bool shared;
+} task;
 
-/* Two cells of a first vector, each before a zero of a second. */
-#define WIDEN(cell) cell, 16 + (cell), (cell) + 1, 17 + (cell)
-
-/* Rows of a group, numbered within the batch. */
-typedef struct chunk {
-    int32_t count, *indices;
-    pair *values;
-} chunk;
-
-typedef struct summer {
+/* A thread's place in the work. */
+typedef struct cursor {
     rk_batch *batch;
-    const rk_view *views;
-    int size; /* of a cell */
-    int32_t columns, panel_columns, panels;
-    const char *cells; /* of the batch's first row */
-    int64_t pitch;     /* bytes from one of its rows to the next */
-    int32_t chunk_rows;
-    chunk now, next;
-    int32_t fetched; /* of the next chunk's rows */
-    places *places;  /* a chunk's, for each pass of a sweep */
-    pair *copy;
-
-    /* The panel in hand. */
-    int32_t first, count;
-    rk_column_bins bins[RK_LINE];
-    pair *to[RK_LINE];
-} summer;
-
-/* An odd number of lines keeps the passes' places in different sets of the cache. */
-static int32_t chunk_rows_of(const rk_launch *launch)
-{
-    return (int32_t)rk_least(CHUNK_ROWS, launch->piece.count) / 8 * 8 + 4;
-}
+    int32_t panel_columns, panels;
+    int64_t slice_rows, short_rows; /* the most of a slice, and of a task that is not cut */
+    rk_shares spans;
+    rk_interval span; /* what is left of it after the task */
+    task task;
+    int64_t run, skip, left; /* the task's rows: `skip` on from the group's first in `run` */
+} cursor;
 
 size_t rk_batch_sum_workspace(const rk_launch *launch, int parts)
 {
@@ -65,274 +38,164 @@ size_t rk_batch_sum_workspace(const rk_launch *launch, int parts)
         launch->views[RK_HISTOGRAM_CELLS].type == RK_U8 ? RK_LINE << 8 : RK_LINE << 15;
     const int64_t bins =
         parts == 1 ? 0 : rk_least(launch->views[RK_HISTOGRAM_SUMS].width / 2, most);
-    const size_t each = 2 * (sizeof(pair) + sizeof(int32_t)) + SWEEP_COLUMNS * sizeof(uint16_t);
-    return (size_t)chunk_rows_of(launch) * each + (size_t)bins * sizeof(pair);
+    return 2 * rk_chunk_bytes(launch) + (size_t)bins * sizeof(rk_wide_pair);
 }
 
-static void open_summer(summer *s, rk_batch *batch, int part)
+static cursor cursor_of(rk_batch *batch, int part, int parts)
 {
-    const rk_piece *piece = &batch->launch->piece;
-    const rk_view *view = &batch->launch->views[RK_HISTOGRAM_CELLS];
-    s->batch = batch;
-    s->views = batch->launch->views;
-    s->size = view->type == RK_U8 ? 1 : 2;
-    s->columns = rk_histogram_columns(s->views);
-    const int32_t loads = (s->columns - 1) / LOAD_COLUMNS + 1,
-                  most = RK_LINE / LOAD_COLUMNS / s->size;
-    s->panel_columns = ((loads - 1) / ((loads - 1) / most + 1) + 1) * LOAD_COLUMNS;
-    s->panels = (s->columns - 1) / s->panel_columns + 1;
-    s->pitch = piece->step * view->row_stride * s->size;
-    s->cells = (const char *)view->data +
-               (piece->first_row - view->begin) * view->row_stride * s->size +
-               batch->first * s->pitch;
-    const int64_t rows = s->chunk_rows = chunk_rows_of(batch->launch);
-    s->places = (places *)(batch->workspaces + (size_t)part * batch->workspace);
-    pair *values = (pair *)(s->places + SWEEP_COLUMNS / PASS_COLUMNS * rows);
-    int32_t *indices = (int32_t *)(values + 2 * rows);
-    s->now = (chunk){0, indices, values};
-    s->next = (chunk){0, indices + rows, values + rows};
-    s->copy = (pair *)(indices + 2 * rows);
+    const rk_view *views = batch->launch->views;
+    const int32_t columns = rk_histogram_columns(views),
+                  loads = (columns - 1) / RK_LOAD_COLUMNS + 1;
+    const int32_t most =
+        RK_PANEL_COLUMNS / RK_LOAD_COLUMNS / (views[RK_HISTOGRAM_CELLS].type == RK_U8 ? 1 : 2);
+    cursor at = {.batch = batch};
+    at.panel_columns = ((loads - 1) / ((loads - 1) / most + 1) + 1) * RK_LOAD_COLUMNS;
+    at.panels = (columns - 1) / at.panel_columns + 1;
+    const int64_t share = (batch->before[batch->groups] * at.panels - 1) / parts + 1;
+    const int64_t spans = parts == 1 ? 1 : (share - 1) / RK_CHUNK_ROWS + 1;
+    at.slice_rows = parts == 1 ? share : rk_most(rk_least(share, RK_CHUNK_ROWS), LEAST_SLICE_ROWS);
+    at.short_rows = rk_most(at.slice_rows, share / TASKS_IN_A_SHARE);
+    at.spans =
+        (rk_shares){.taken = batch->taken, .items = spans * parts, .part = part, .parts = parts};
+    return at;
 }
 
-/* A place among a group's rows: `skip` rows on from the start of its part of `run`. */
-typedef struct cursor {
-    int64_t group, run, skip, left;
-} cursor;
-
-static void read_chunk(const summer *s, cursor *at, chunk *into)
+/* Returns false when all work is taken. */
+static bool next_span(cursor *at)
 {
-    const rk_batch *batch = s->batch;
-    const int64_t wanted = rk_least(at->left, s->chunk_rows);
-    at->left -= wanted;
-    for (into->count = 0; into->count < wanted;) {
-        const int32_t *offsets = batch->offsets + at->run * (batch->groups + 1) + at->group;
+    const int64_t all = at->batch->before[at->batch->groups] * at->panels, spans = at->spans.items;
+    const int64_t span = rk_shares_next(&at->spans);
+    if (span >= 0)
+        at->span = (rk_interval){all * span / spans, all * (span + 1) / spans};
+    return span >= 0;
+}
+
+/* The group of a row of the list. */
+static int64_t group_of(const rk_batch *batch, int64_t row)
+{
+    int64_t group = 0;
+    for (int64_t rest = batch->groups; rest > 1; rest -= rest / 2)
+        group += batch->before[group + rest / 2] <= row ? rest / 2 : 0;
+    return group;
+}
+
+/* Where the first slice from `row` on begins, or the task ends. */
+static int64_t slice_from(int64_t row, int64_t rows, int64_t slices)
+{
+    return (row * slices + rows - 1) / rows * rows / slices;
+}
+
+/* Takes the span's rows of one task, which may be none. */
+static void next_task(cursor *at)
+{
+    const int64_t *before = at->batch->before;
+    const int64_t group = group_of(at->batch, at->span.begin / at->panels);
+    const int64_t rows = before[group + 1] - before[group];
+    const int64_t within = at->span.begin - before[group] * at->panels;
+    const int64_t begin = within % rows, end = rk_least(begin + rk_length(at->span), rows);
+    const int64_t slices = rows <= at->short_rows ? 1 : (rows - 1) / at->slice_rows + 1;
+    at->span.begin += end - begin;
+    at->run = 0;
+    at->skip = slice_from(begin, rows, slices);
+    at->left = slice_from(end, rows, slices) - at->skip;
+    const int32_t first = (int32_t)(within / rows) * at->panel_columns;
+    const int32_t rest = rk_histogram_columns(at->batch->launch->views) - first;
+    at->task = (task){group, first, (int32_t)rk_least(at->panel_columns, rest), at->left < rows};
+}
+
+/* Leaves the chunk empty when all work is taken. */
+static void read_chunk(cursor *at, rk_chunk *chunk)
+{
+    const rk_batch *batch = at->batch;
+    while (!at->left && (rk_length(at->span) || next_span(at)))
+        if (rk_length(at->span))
+            next_task(at);
+    rk_chunk_begin(chunk, at->task.first, at->task.columns);
+    while (at->left) {
+        const int32_t *offsets = batch->offsets + at->run * (batch->groups + 1) + at->task.group;
         const int64_t length = offsets[1] - offsets[0];
         if (at->skip >= length) {
             at->skip -= length;
             at->run++;
             continue;
         }
-        const int64_t count = rk_least(length - at->skip, wanted - into->count);
-        const int64_t from = at->run * batch->run_rows + offsets[0] + at->skip;
-        if (at->run + 2 < batch->runs) {
+        if (!at->skip && at->run + 2 < batch->runs) {
             const int64_t later =
                 (at->run + 2) * batch->run_rows + offsets[2 * (batch->groups + 1)];
             __builtin_prefetch(batch->indices + later);
             __builtin_prefetch(batch->pairs + later);
         }
-        memcpy(into->indices + into->count, batch->indices + from, (size_t)count * sizeof(int32_t));
-        const int32_t *restrict narrow = (const int32_t *)(batch->pairs + from);
-        int64_t *restrict wide = (int64_t *)(into->values + into->count);
-#pragma omp simd
-        for (int64_t k = 0; k < 2 * count; k++)
-            wide[k] = narrow[k];
-        into->count += (int32_t)count;
+        const int64_t count =
+            rk_chunk_append(chunk, at->run * batch->run_rows + offsets[0] + at->skip,
+                            rk_least(length - at->skip, at->left));
+        if (!count)
+            return;
         at->skip += count;
+        at->left -= count;
     }
 }
 
-static const char *cells_from(const summer *s, int32_t column)
+static rk_wide_pair *sums_of(const rk_batch *batch, task t, int32_t column)
 {
-    return s->cells + (s->first + column) * s->views[RK_HISTOGRAM_CELLS].col_stride * s->size;
+    const rk_view *views = batch->launch->views, *view = &views[RK_HISTOGRAM_SUMS];
+    return (rk_wide_pair *)view->data + t.group * (view->row_stride / 2) +
+           rk_histogram_column(views, t.first + column).start;
 }
 
-/* The way for any cells, and the one that finds a stray. */
-static void add_plainly(const summer *s, int32_t first, int32_t end)
+static void open_task(const rk_batch *batch, task t, rk_wide_pair *copy, rk_column_sums *sums)
 {
-    enum { AHEAD = 8 };
-    const rk_piece *piece = &s->batch->launch->piece;
-    const int64_t stride = s->views[RK_HISTOGRAM_CELLS].col_stride, pitch = s->pitch;
-    const char *cells = cells_from(s, 0);
-    const chunk now = s->now;
-    const bool bytes = s->size == 1;
-    for (int32_t k = 0; k < now.count; k++) {
-        const char *row = cells + now.indices[k] * pitch;
-        const pair value = now.values[k];
-        __builtin_prefetch(cells + now.indices[k + AHEAD < now.count ? k + AHEAD : k] * pitch);
-        for (int64_t column = first; column < end; column++) {
-            const int32_t cell = bytes ? ((const uint8_t *)row)[column * stride]
-                                       : ((const uint16_t *)row)[column * stride];
-            if (cell >= s->bins[column].count) {
-                const int64_t number =
-                    piece->first_row + (s->batch->first + now.indices[k]) * piece->step;
-                const int32_t stray = rk_histogram_stray(s->views, number);
-                if (stray >= 0)
-                    rk_batch_reject(s->batch, now.indices[k], RK_CELL_SITE, stray, RK_CELL_RULE);
-                return;
-            }
-            s->to[column][cell] += value;
-        }
+    const rk_view *views = batch->launch->views;
+    const int64_t most = views[RK_HISTOGRAM_CELLS].type == RK_U8 ? 1 << 8 : 1 << 16;
+    int64_t copied = 0;
+    for (int32_t column = 0; column < t.columns; column++) {
+        /* Columns overlap only beside one that has no bins, and then every row is rejected. */
+        const int64_t count = rk_least(rk_histogram_column(views, t.first + column).count,
+                                       rk_least(most, views[RK_HISTOGRAM_SUMS].width / 2 - copied));
+        sums[column] =
+            (rk_column_sums){t.shared ? copy + copied : sums_of(batch, t, column), (int32_t)count};
+        copied += count;
     }
-}
-
-/* Finds the places of a sweep's cells, counted from each pass's first bin. Returns false if one is
- * out of range, or too far for 16 bits. */
-RK_INLINE bool find_places(const summer *s, int32_t first, int32_t end, const int loads)
-{
-    enum { AHEAD = 16 };
-    places starts[4] = {0};
-    uint8_t highest[SWEEP_COLUMNS] = {0};
-    bool good = true;
-    for (int32_t column = first; column < end; column++) {
-        const int64_t start = s->to[column] - s->to[column / PASS_COLUMNS * PASS_COLUMNS];
-        good &= start >= 0 && start < 1 << 14;
-        starts[(column - first) / PASS_COLUMNS][column % PASS_COLUMNS] = (uint16_t)(2 * start);
-    }
-    const char *cells = cells_from(s, first);
-    const int32_t *indices = s->now.indices;
-    const int64_t rows = s->now.count, pitch = s->pitch, each = s->chunk_rows;
-    places *to = s->places;
-    for (int64_t row = 0; row < rows; row++) {
-        __builtin_prefetch(cells + indices[rk_least(row + AHEAD, rows - 1)] * pitch);
-        const cells16 *from = (const cells16 *)(cells + indices[row] * pitch);
-#pragma GCC unroll 2
-        for (int64_t load = 0; load < loads; load++) {
-            const cells16 own = from[load], zeros = {0};
-            uint8_t *most = highest + load * LOAD_COLUMNS;
-#pragma omp simd
-            for (int k = 0; k < LOAD_COLUMNS; k++)
-                most[k] = ((const uint8_t *)&from[load])[k] > most[k]
-                              ? ((const uint8_t *)&from[load])[k]
-                              : most[k];
-            const places low = (places)SHUFFLE(own, zeros, WIDEN(0), WIDEN(2), WIDEN(4), WIDEN(6));
-            const places high =
-                (places)SHUFFLE(own, zeros, WIDEN(8), WIDEN(10), WIDEN(12), WIDEN(14));
-            to[2 * load * each + row] = low + low + starts[2 * load];
-            to[(2 * load + 1) * each + row] = high + high + starts[2 * load + 1];
-        }
-    }
-    for (int32_t column = first; column < end; column++)
-        good &= highest[column - first] < s->bins[column].count;
-    return good;
-}
-
-/* A few of the next chunk's rows are fetched meanwhile. */
-RK_INLINE void add_pass(summer *s, const places *from, pair *to, int first, const int columns)
-{
-    enum { STRETCH = 4 };
-    const char *ahead = cells_from(s, 0);
-    const pair *values = s->now.values;
-    const int32_t *next = s->next.indices + s->fetched, *last = s->next.indices + s->next.count;
-    const int64_t rows = s->now.count, pitch = s->pitch;
-    for (int64_t row = 0; row < rows; row++) {
-        if (row % STRETCH == 0 && next < last)
-            __builtin_prefetch(ahead + *next++ * pitch, 0, 2);
-        const pair value = values[row];
-#pragma GCC unroll 8
-        for (int k = 0; k < columns; k++)
-            *(pair *)((int64_t *)to + ((const uint16_t *)&from[row])[first + k]) += value;
-    }
-    s->fetched = (int32_t)(next - s->next.indices);
-}
-
-static void add_sweep(summer *s, int32_t first, int32_t end)
-{
-    if (!(end - first > LOAD_COLUMNS ? find_places(s, first, end, 2)
-                                     : find_places(s, first, end, 1))) {
-        add_plainly(s, first, end);
-        return;
-    }
-    for (int32_t column = first; column < end; column += PASS_COLUMNS) {
-        const places *from = s->places + (int64_t)(column - first) / PASS_COLUMNS * s->chunk_rows;
-        const int count = end - column;
-        if (count >= PASS_COLUMNS) {
-            add_pass(s, from, s->to[column], 0, PASS_COLUMNS);
-            continue;
-        }
-        if (count & 4)
-            add_pass(s, from, s->to[column], 0, 4);
-        if (count & 2)
-            add_pass(s, from, s->to[column], count & 4, 2);
-        if (count & 1)
-            add_pass(s, from, s->to[column], count & 6, 1);
-    }
-}
-
-static void add_chunk(summer *s)
-{
-    const rk_view *view = &s->views[RK_HISTOGRAM_CELLS];
-    const int32_t loadable = s->size == 1 && view->col_stride == 1
-                                 ? (view->width - s->first) / LOAD_COLUMNS * LOAD_COLUMNS
-                                 : 0;
-    const int32_t quick = (int32_t)rk_least(s->count, loadable);
-    s->fetched = 0;
-    for (int32_t first = 0; first < quick; first += SWEEP_COLUMNS)
-        add_sweep(s, first, (int32_t)rk_least(first + SWEEP_COLUMNS, quick));
-    for (int32_t first = quick; first < s->count; first += PASS_COLUMNS)
-        add_plainly(s, first, (int32_t)rk_least(first + PASS_COLUMNS, s->count));
+    if (t.shared)
+        memset(copy, 0, (size_t)copied * sizeof *copy);
 }
 
 /* Threads start at different columns, so that they seldom wait for each other. */
-static void merge_copy(const summer *s, pair *sums, int64_t group, int part)
+static void merge_copy(rk_batch *batch, task t, const rk_column_sums *sums, int part)
 {
-    for (int32_t turn = 0; turn < s->count; turn++) {
-        const int32_t column = (turn + part * s->count / s->batch->parts) % s->count;
-        pthread_mutex_t *lock =
-            &s->batch->column_locks[(group * s->columns + s->first + column) % RK_COLUMN_LOCKS];
+    const int64_t first = t.group * rk_histogram_columns(batch->launch->views) + t.first;
+    for (int32_t turn = 0; turn < t.columns; turn++) {
+        const int32_t column = (turn + part * t.columns / batch->parts) % t.columns;
+        const rk_column_sums own = sums[column];
+        rk_wide_pair *to = sums_of(batch, t, column);
+        pthread_mutex_t *lock = &batch->column_locks[(first + column) % RK_COLUMN_LOCKS];
         pthread_mutex_lock(lock);
-        for (int32_t bin = 0; bin < s->bins[column].count; bin++)
-            sums[s->bins[column].start + bin] += s->to[column][bin];
+        for (int32_t bin = 0; bin < own.count; bin++)
+            to[bin] += own.bins[bin];
         pthread_mutex_unlock(lock);
-    }
-}
-
-static void sum_panel(summer *s, int32_t panel, cursor rows, bool shared, int part)
-{
-    const rk_view *view = &s->views[RK_HISTOGRAM_SUMS];
-    pair *sums = (pair *)view->data + rows.group * (view->row_stride / 2);
-    s->first = panel * s->panel_columns;
-    s->count = (int32_t)rk_least(s->panel_columns, s->columns - s->first);
-    int64_t copied = 0;
-    for (int32_t column = 0; column < s->count; column++) {
-        rk_column_bins *bins = &s->bins[column];
-        *bins = rk_histogram_column(s->views, s->first + column);
-        /* Columns overlap only beside one that has no bins, and then every row is rejected. */
-        bins->count =
-            (int32_t)rk_least(rk_least(bins->count, 1 << 8 * s->size), view->width / 2 - copied);
-        s->to[column] = shared ? s->copy + copied : sums + bins->start;
-        copied += bins->count;
-    }
-    if (shared)
-        memset(s->copy, 0, (size_t)copied * sizeof(pair));
-    for (read_chunk(s, &rows, &s->next); s->next.count;) {
-        const chunk spent = s->now;
-        s->now = s->next;
-        s->next = spent;
-        read_chunk(s, &rows, &s->next);
-        add_chunk(s);
-    }
-    if (shared)
-        merge_copy(s, sums, rows.group, part);
-}
-
-/* The work is laid out by group, then panel, then row, and this does `span` of it. */
-static void sum_span(summer *s, rk_interval span, int part)
-{
-    const int64_t *before = s->batch->before;
-    for (int64_t group = 0; group < s->batch->groups && before[group] * s->panels < span.end;
-         group++) {
-        const int64_t rows = before[group + 1] - before[group];
-        for (int32_t panel = 0; panel < s->panels && before[group + 1] * s->panels > span.begin;
-             panel++) {
-            const int64_t start = before[group] * s->panels + panel * rows;
-            rk_interval own = rk_intersect(span, (rk_interval){start, start + rows});
-            if (rows < SHARED_ROWS)
-                own.end = rk_length(own) && own.begin == start ? start + rows : own.begin;
-            if (rk_length(own))
-                sum_panel(s, panel, (cursor){group, 0, own.begin - start, rk_length(own)},
-                          rk_length(own) < rows, part);
-        }
     }
 }
 
 void rk_batch_sum(void *data, int part, int parts)
 {
     rk_batch *batch = data;
-    summer s;
-    open_summer(&s, batch, part);
-    const int64_t all = batch->before[batch->groups] * s.panels;
-    const int64_t spans =
-        parts == 1 ? 1 : parts * rk_most(rk_least(all / parts / TURN_ROWS, TURNS), 1);
-    for (int64_t span; (span = atomic_fetch_add(&batch->taken, 1)) < spans;)
-        sum_span(&s, (rk_interval){all * span / spans, all * (span + 1) / spans}, part);
+    char *workspace = batch->workspaces + (size_t)part * batch->workspace;
+    const size_t bytes = rk_chunk_bytes(batch->launch);
+    rk_chunk chunks[2], *now = &chunks[0], *next = &chunks[1];
+    rk_chunk_open(now, batch, workspace);
+    rk_chunk_open(next, batch, workspace + bytes);
+    cursor at = cursor_of(batch, part, parts);
+    for (read_chunk(&at, next); next->rows;) {
+        const task t = at.task;
+        rk_column_sums sums[RK_PANEL_COLUMNS];
+        open_task(batch, t, (rk_wide_pair *)(workspace + 2 * bytes), sums);
+        while (next->rows && at.task.group == t.group && at.task.first == t.first) {
+            rk_chunk *spent = now;
+            now = next;
+            next = spent;
+            read_chunk(&at, next);
+            rk_chunk_add(now, sums, next);
+        }
+        if (t.shared)
+            merge_copy(batch, t, sums, part);
+    }
 }

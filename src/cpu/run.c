@@ -182,7 +182,7 @@ void rk_cpu_run(const rk_kernel *kernel, const rk_launch *launch, int level, int
         if (launch->piece.blank && sums->data)
             memset(sums->data, 0,
                    (size_t)((sums->end - sums->begin) * sums->width) * sizeof(int64_t));
-        rk_histogram_run(kernel, r.function, launch, threads);
+        rk_histogram_run(kernel, r.function, launch, level, threads);
         return;
     }
     r.timed = kernel->shape == RK_SHAPE_INDEXED && threads > 1;
