@@ -216,6 +216,13 @@ static bool lines_of(const array *held, int64_t *length, int64_t *pitch)
     return true;
 }
 
+bool arrays_equal(const array *a, const array *b)
+{
+    return a->data == b->data && a->type.code == b->type.code && a->type.bits == b->type.bits &&
+           a->rows == b->rows && a->width == b->width && a->row_stride == b->row_stride &&
+           a->col_stride == b->col_stride;
+}
+
 bool arrays_overlap(const array *a, const array *b)
 {
     const rk_range first = array_extent(a), second = array_extent(b);

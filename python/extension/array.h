@@ -58,6 +58,9 @@ bool array_layout(const array *held, rk_vector_options *options);
 /* The bytes that it spans, relative to `data`. */
 rk_range array_extent(const array *held);
 
+/* Whether they are the same memory, of the same type, shape and strides. */
+bool arrays_equal(const array *a, const array *b);
+
 /* Whether two arrays may have a byte in common. */
 bool arrays_overlap(const array *a, const array *b);
 

@@ -15,6 +15,7 @@
 typedef struct py_context {
     PyObject ob_base;
     rk_context *handle;
+    struct wraps *wraps; /* owns the handle */
     PyObject *allocator; /* or NULL */
     pid_t process;
     int devices;

@@ -1,6 +1,7 @@
 #include "call.h"
 
 #include "convert.h"
+#include "wraps.h"
 
 struct hooks hooks;
 
@@ -109,12 +110,6 @@ static bool check_written(const operand *o)
                   "rows or its columns contiguous");
 }
 
-static bool same_array(const array *a, const array *b)
-{
-    return a->data == b->data && array_type(a) == array_type(b) && a->rows == b->rows &&
-           a->width == b->width && a->row_stride == b->row_stride && a->col_stride == b->col_stride;
-}
-
 /* The library sees that two arguments share memory only if they are one vector. */
 static bool check_sharing(call *c, operand *o)
 {
@@ -125,7 +120,7 @@ static bool check_sharing(call *c, operand *o)
                                            : o->vector && o->vector == other->vector))
             continue;
         if (!(flags & IN_PLACE) || (o->flags & other->flags & WRITTEN) ||
-            (arrays && !same_array(&o->held, &other->held))) {
+            (arrays && !arrays_equal(&o->held, &other->held))) {
             PyErr_Format(PyExc_ValueError, "'%s' shares memory with '%s'", o->name, other->name);
             return false;
         }
@@ -316,22 +311,36 @@ static rk_status convert(call *c, operand *o, rk_type to)
     return status;
 }
 
-static rk_status make_vector(call *c, operand *o)
+/* Where the operand's vector is kept between calls, or NULL. Its producer must have said that it is
+ * on the context's device, since a vector that is used again does not ask the driver. */
+static wrap *place_of(const call *c, const operand *o, wraps *kept)
 {
-    const array *from = &o->held;
+    const ptrdiff_t index = o - c->operands;
+    return kept && index < MAX_WRAPS && o->held.on_device && o->held.device_type ? &kept->of[index]
+                                                                                 : NULL;
+}
+
+static rk_status make_vector(call *c, operand *o, wraps *kept)
+{
+    array *from = &o->held;
     rk_vector_options options = {.size = sizeof options, .label = o->name};
     const rk_type to = conversion(o, &options);
     if (to)
         return convert(c, o, to);
 
-    options.read_only = from->read_only && !(o->flags & FRESH);
-    o->vector = rk_vector_wrap(c->context->handle, array_type(from), from->rows, from->width,
-                               from->data, &options);
+    options.read_only = from->read_only &= !(o->flags & FRESH);
+    o->place = place_of(c, o, kept);
+    o->vector = o->place ? wrap_take(o->place, from, o->name) : NULL;
+    if (o->vector && !from->stream)
+        return RK_OK;
+    if (!o->vector)
+        o->vector = rk_vector_wrap(c->context->handle, array_type(from), from->rows, from->width,
+                                   from->data, &options);
     int home;
     return o->vector ? arrive(c, o, o->vector, &home) : rk_last_status();
 }
 
-static rk_status run(call *c, rk_status (*work)(void *data), void *data)
+static rk_status run(call *c, rk_status (*work)(void *data), void *data, wraps *kept)
 {
     rk_status status = RK_OK;
     operand *o = c->operands;
@@ -339,20 +348,29 @@ static rk_status run(call *c, rk_status (*work)(void *data), void *data)
         if (o->double_of)
             o->vector = o->double_of->vector;
         else if (o->foreign)
-            status = make_vector(c, o);
+            status = make_vector(c, o, kept);
     }
     if (status == RK_OK)
         status = work(data);
-    while (o-- > c->operands)
-        if (o->foreign && !o->double_of && !(o->flags & KEPT && status == RK_OK))
+    while (o-- > c->operands) {
+        if (o->place && status == RK_OK)
+            wrap_keep(o->place, o->vector, &o->held, o->name);
+        else if (o->foreign && !o->double_of && !(o->flags & KEPT && status == RK_OK))
             rk_vector_free(o->vector);
+    }
     return status;
 }
 
 bool call_run(call *c, rk_status (*work)(void *data), void *data)
 {
-    if (WITHOUT_GIL(run(c, work, data)))
-        return true;
-    return c->misplaced &&
-           refuse(PyExc_ValueError, c->misplaced, "is not in the memory of the context's devices");
+    wraps *kept = c->context->wraps;
+    if (c->repeats && c->context->devices == 1 && !kept->taken)
+        kept->taken = true;
+    else
+        kept = NULL;
+    const bool done = WITHOUT_GIL(run(c, work, data, kept));
+    if (kept)
+        kept->taken = false;
+    return done || (c->misplaced && refuse(PyExc_ValueError, c->misplaced,
+                                           "is not in the memory of the context's devices"));
 }

@@ -33,6 +33,7 @@ typedef struct operand {
     unsigned types, flags;
     array held; /* of a Vector, only the shape */
     rk_vector *vector;
+    struct wrap *place;              /* where `vector` is kept after the call, or NULL */
     bool foreign;                    /* `held` is an array, for which the call makes the vector */
     bool boolean;                    /* it was, under BOOLEANS */
     const struct operand *double_of; /* an earlier operand that is the same array */
@@ -47,6 +48,7 @@ typedef struct call {
         int device;
     } waited; /* the producer's stream that `call_run` waited for last */
     library_answers known;
+    bool repeats; /* it is likely to, on the same arrays; see wraps.h */
     int count;
     const operand *misplaced; /* claimed to be on a device, and is not */
     operand operands[MAX_OPERANDS];
@@ -57,6 +59,7 @@ static inline void call_begin(call *c)
     c->context = NULL;
     c->waited.stream = NULL;
     c->known = (library_answers){0};
+    c->repeats = false;
     c->count = 0;
     c->misplaced = NULL;
 }

@@ -1,12 +1,12 @@
 /* _core.Context: a handle, and what can be asked of it. */
-#include "binding.h"
+#include "wraps.h"
 
-#include "tensor.h"
+#include <stdlib.h>
 
 static rk_status open_context(py_context *self, const char *devices,
                               const rk_context_options *options)
 {
-    self->handle = rk_context_new(devices, options);
+    self->wraps->context = self->handle = rk_context_new(devices, options);
     rk_context_info info = {.size = sizeof info, .kind = ""};
     rk_status status = self->handle ? rk_context_get_info(self->handle, &info) : rk_last_status();
     for (; status == RK_OK && self->devices < info.devices; self->devices++) {
@@ -39,19 +39,22 @@ static PyObject *context_new(PyTypeObject *type, PyObject *args, PyObject *keywo
     self->process = getpid();
     const rk_collective collective = collective_of(self, rank, ranks);
     options.collective = &collective;
-    if (!WITHOUT_GIL(open_context(self, devices, &options)))
+    self->wraps = calloc(1, sizeof *self->wraps);
+    if (!self->wraps)
+        PyErr_NoMemory();
+    if (!self->wraps || !WITHOUT_GIL(open_context(self, devices, &options)))
         Py_CLEAR(self);
     return (PyObject *)self;
 }
 
 static void release(void *handle)
 {
-    rk_context_free(handle);
+    wraps_free(handle);
 }
 
 static void context_dealloc(py_context *self)
 {
-    dispose((PyObject *)self, (remains){release, self->handle, self->allocator, self->process,
+    dispose((PyObject *)self, (remains){release, self->wraps, self->allocator, self->process,
                                         self->allocator != NULL});
 }
 

@@ -45,6 +45,7 @@ static PyObject *differentiate(py_objective *self, PyObject *const *args, Py_ssi
     if (!begin(&r, self, count, MARGIN + 1, HESS + 1))
         return NULL;
     r.boosting = boosting;
+    r.call.repeats = true;
     const bool given = count > GRAD;
     r.margin = call_add(&r.call, "margin", args[MARGIN], REALS, 0);
     bool ok = add_targets(&r.call, &r.targets, args + TARGETS, 0);

@@ -109,6 +109,49 @@ def test_the_exchange_table_is_preferred_and_its_stream_waited_for_once(
     assert_array_equal(given[2].read_back(), ZEROS - 1)
 
 
+@pytest.mark.parametrize("devices", ["sim:1", pytest.param("cuda:0", marks=pytest.mark.gpu)])
+def test_repeated_gradients_see_each_change_of_an_array(monkeypatch, devices):
+    context = rk.Context(devices)
+    whole = VALUES.copy()
+    margin, label, grad, hess = (Exchange(whole, context) for _ in range(4))
+
+    def differences(shape):
+        for array in margin, label, grad, hess:
+            array.view = shape(whole)
+        SQUARED.gradient(margin, label, out=(grad, hess), context=context)
+        return context.vector(grad).numpy()
+
+    # All of these begin at the same address.
+    forms = (
+        lambda a: a[:4, :2],
+        lambda a: a[:4, :2],
+        lambda a: a[:9, :2],
+        lambda a: a[:9, :3],
+        lambda a: a[:18:2, :3],
+        lambda a: a.view(np.float64)[:18:2, :3],
+    )
+    rng = np.random.default_rng(0)
+    for shape in forms:
+        values = rng.integers(1, 100, shape(whole).shape).astype(shape(whole).dtype)
+        margin.view = label.view = shape(whole)
+        SQUARED.predict(values, out=margin, context=context)
+        SQUARED.predict(2 * values, out=label, context=context)
+        assert_array_equal(differences(shape), -values)
+
+    monkeypatch.setitem(Exchange.current_streams, 0, context.devices[0].stream)
+    before = context.counters().launches
+    SQUARED.gradient(margin, label, out=(grad, hess), context=context)
+    assert context.counters().launches == before + 2  # one waits for the stream
+
+    SQUARED.predict(values, out=label, context=context)
+    with pytest.raises(ValueError, match="row 0: weight"):
+        SQUARED.gradient(margin, label, -np.ones(9), out=(grad, hess), context=context)
+    assert not differences(forms[-1]).any()
+    grad.flags = 1
+    with pytest.raises(ValueError, match="'grad' is read-only"):
+        differences(forms[-1])
+
+
 def test_absent_strides_and_deleter(context):
     given = DLPack(VALUES, context, with_strides=False, with_deleter=False)
     assert_array_equal(context.vector(given).numpy(), VALUES)
