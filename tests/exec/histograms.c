@@ -87,6 +87,9 @@ static const shape shapes[] = {{0, 16, 3, 2, 256, OWNED},
                                {70001, 27, 27, 2, 200, OWNED_COLUMNS},
                                {50001, 35, 35, 2, 256, DEVICE_OFFSET},
                                {50001, 40, 37, 3, 700, OWNED},
+                               {140001, 16, 12, 12, 700, OWNED},
+                               {230001, 16, 7, 600, 9, OWNED},
+                               {110001, 16, 15, 4095, 4, OWNED},
                                {3001, 3, 3, 1, 65536, BORROWED_COLUMNS},
                                {9001, 4, 4, 5000, 4, OWNED}};
 
@@ -173,10 +176,11 @@ START_TEST(a_row_is_summed_once_for_each_layer)
 }
 END_TEST
 
+/* A GPU lists 12 x 2^20 rows in a pass. */
 START_TEST(rows_come_in_several_batches)
 {
     job j =
-        job_new(test_context(), (shape){test_on("cuda") ? 6400000 : 2200000, 1, 1, 3, 256, OWNED});
+        job_new(test_context(), (shape){test_on("cuda") ? 12600000 : 2200000, 1, 1, 3, 256, OWNED});
     ASSERT_OK(job_run(&j, all_rows(&j.cells)));
     job_check_and_free(&j);
 }
@@ -197,6 +201,18 @@ START_TEST(a_stray_cell_or_group_names_the_lowest_row)
     ASSERT_FAILS(job_run(&j, all_rows(&j.cells)), RK_EDATA, "row 0", "'starts'");
     matrix_set(&j.starts, 40, 0, start);
     ASSERT_OK(job_run(&j, rk_rows(0, 900)));
+    job_check_and_free(&j);
+}
+END_TEST
+
+/* One GPU thread lists both rows. */
+START_TEST(a_stray_cell_is_named_before_a_later_row_s_group)
+{
+    job j = job_new(test_context(), (shape){30000, 80, 72, 2, 99, OWNED});
+    matrix_set(&j.cells, 10, 70, 2);
+    matrix_set(&j.group, 10 + 256, 0, 2);
+    ASSERT_FAILS(job_run(&j, all_rows(&j.cells)), RK_EDATA, "row 10:", "a cell must be");
+    ASSERT_OK(job_run(&j, rk_rows(0, 10)));
     job_check_and_free(&j);
 }
 END_TEST
@@ -243,6 +259,7 @@ void add_tests(void)
     add_loop_test(a_row_is_summed_once_for_each_layer, 4);
     add_test(rows_come_in_several_batches);
     add_loop_test(a_stray_cell_or_group_names_the_lowest_row, 8);
+    add_test(a_stray_cell_is_named_before_a_later_row_s_group);
     add_test(shapes_that_do_not_fit_are_refused);
     add_test(histograms_take_streamed_rows);
     add_test(histograms_survive_every_fault);

@@ -145,10 +145,17 @@ template <class Kernel, class Cells, class Starts, class Sums, class... A> struc
               keys((int32_t *)(pairs + length)), groups(keys + length)
         {
         }
+
+        RK_METHOD void note(int32_t at, rk_row_put put) const
+        {
+            pairs[at] = {put.pair[0], put.pair[1]};
+            keys[at] = put.group < 0 ? -1 : put.group << 16 | atomicAdd(&groups[put.group], 1);
+        }
     };
 
     /* Runs a thread's entries, a block apart. With no branch between a few of them, their loads
-     * overlap. If one breaks a rule they are run again, one by one. */
+     * overlap. If one breaks a rule they are run again, one by one, and still listed: a lower row
+     * may have a stray cell. */
     template <class... H> RK_METHOD void run_entries(const Run &run, H... held) const
     {
         const int32_t apart = blockDim.x, end = min(run.length, entries() - run.first);
@@ -168,19 +175,14 @@ template <class Kernel, class Cells, class Starts, class Sums, class... A> struc
                 put[k] = put_of({piece, 0, 0, &good}, entry[k], k, held...);
             if (!good) {
 #pragma unroll 1
-                for (; at < end; at += apart) {
-                    run_entry(entry_of(run.first + at), Held<A>(views)...);
-                    run.keys[at] = -1;
-                }
+                for (; at < end; at += apart)
+                    run.note(at, run_entry(entry_of(run.first + at), Held<A>(views)...));
                 return;
             }
 #pragma unroll
             for (int k = 0; k < items && at + k * apart < end; k++) {
                 (held.store(k, row_of(entry[k].index), entry[k].layer), ...);
-                const int32_t group = put[k].group;
-                run.pairs[at + k * apart] = {put[k].pair[0], put[k].pair[1]};
-                run.keys[at + k * apart] =
-                    group < 0 ? -1 : group << 16 | atomicAdd(&run.groups[group], 1);
+                run.note(at + k * apart, put[k]);
             }
         }
     }
