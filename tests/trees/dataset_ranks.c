@@ -66,6 +66,16 @@ static rk_status make_data(member *self, void *data)
     return d->data[r] ? RK_OK : rk_last_status();
 }
 
+static void check_quantiles(const division *d, const matrix *x, const matrix *weight, int c)
+{
+    sorted_column s = sort_column(x, c, weight, false);
+    for (int k = 0; k < RANKS * LEVELS; k++)
+        ASSERT(d->quantiles[k / LEVELS][c * LEVELS + k % LEVELS] ==
+                   sorted_quantile(&s, k % LEVELS / (LEVELS - 1.0)),
+               "column %d, rank %d", c, k / LEVELS);
+    sorted_free(&s);
+}
+
 START_TEST(quantiles_are_those_of_all_rows)
 {
     team *t = team_new();
@@ -80,14 +90,8 @@ START_TEST(quantiles_are_those_of_all_rows)
         team_run(t, find_quantiles, &d);
         team_expect(t, RK_OK, "", "");
         bytes[more] = t->members[0].bytes;
-        for (int c = 0; c < x.width; c++) {
-            sorted_column s = sort_column(&x, c, &w, false);
-            for (int k = 0; k < RANKS * LEVELS; k++)
-                ASSERT(d.quantiles[k / LEVELS][c * LEVELS + k % LEVELS] ==
-                           sorted_quantile(&s, k % LEVELS / (LEVELS - 1.0)),
-                       "column %d, rank %d", c, k / LEVELS);
-            sorted_free(&s);
-        }
+        for (int c = 0; c < x.width; c++)
+            check_quantiles(&d, &x, &w, c);
         free_division(&d);
         matrix_free(&x);
         matrix_free(&w);
@@ -106,14 +110,8 @@ START_TEST(ranks_learn_a_wide_digit_together)
     divide(&d, t, &x, NULL, 0);
     team_run(t, find_quantiles, &d);
     team_expect(t, RK_OK, "", "");
-    for (int c = 0; c < 2; c++) {
-        sorted_column s = sort_column(&x, c, NULL, false);
-        for (int k = 0; k < RANKS * LEVELS; k++)
-            ASSERT(d.quantiles[k / LEVELS][c * LEVELS + k % LEVELS] ==
-                       sorted_quantile(&s, k % LEVELS / (LEVELS - 1.0)),
-                   "column %d, rank %d", c, k / LEVELS);
-        sorted_free(&s);
-    }
+    for (int c = 0; c < 2; c++)
+        check_quantiles(&d, &x, NULL, c);
     free_division(&d);
     matrix_free(&x);
     team_free(t);
