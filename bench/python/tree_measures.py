@@ -228,14 +228,21 @@ def _at_most(bench: Bench, case: Case) -> str:
     return f"<={case.targets[bench.device.kind][0]:g}x"
 
 
-def typed_loss(bench: Bench, case: Case) -> record.Record:
+def typed_loss(
+    bench: Bench, case: Case, name: str = "log loss", text: str = LOGISTIC
+) -> record.Record:
     typed, data = Rowkern(bench.device, bench.ours.context), bench.binned(bench.ours)
-    typed.formula = rk.loss(LOGISTIC)
+    typed.formula = rk.loss(text)
     typed.train(data, case.shape, case.growth, 2)  # compiles it
     (ours, model), (theirs, built_in) = bench.rounds(case.growth, (typed, data), (bench.ours, data))
     losses = {"rowkern": bench.loss(typed, model), "the built-in": bench.loss(bench.ours, built_in)}
     baseline = record.baseline("the built-in", theirs, ours, _at_most(bench, case))
-    return bench.result(case, f"a round of a typed loss, {case.shape}", ours, [baseline], losses)
+    return bench.result(case, f"a round of typed {name}, {case.shape}", ours, [baseline], losses)
+
+
+def surveyed_loss(bench: Bench, case: Case) -> record.Record:
+    """Log loss's own hessians need no survey. Those of its multiples do, like most losses'."""
+    return typed_loss(bench, case, "1.01 x log loss", f"1.01 * ({LOGISTIC})")
 
 
 def time_scaling(bench: Bench, case: Case) -> record.Record:
