@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(rowkern VERSION 0.1.0 LANGUAGES C
+project(rowkern VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Row kernels and gradient-boosting objectives for CPUs and GPUs")
 
 set(ROWKERN_CUDA AUTO CACHE STRING "Build for CUDA: AUTO, ON or OFF")
