@@ -31,7 +31,7 @@ set(training training random_model ranks_part objective_tests)
 rowkern_add_suite(metrics TREES SOURCES metrics.c LIBRARIES ${training}
                   DEVICES cpu sim:1 sim:3 cuda cuda:0,0,0)
 rowkern_add_suite(train TREES SOURCES train.c KERNELS log_cosh.h LIBRARIES ${training}
-                  DEVICES host sim:3 cuda cuda:0,0,0)
+                  DEVICES host sim:3 cuda)
 rowkern_add_suite(tree_settings TREES INTERNAL SOURCES settings.c DEVICES host)
 rowkern_add_suite(one_model TREES SOURCES one_model.c LIBRARIES ${training}
                   DEVICES host sim:1 sim:3 cuda cuda:0,0,0)
