@@ -12,7 +12,8 @@ RK_INDEXED_KERNEL(rk_fold_digits, RK_PARAM(int64_t, rows), RK_PARAM(int32_t, dig
         return;
     }
     const int64_t digit = rk_row - (n << digit_bits);
-    const int64_t *run = &RK_AT(table, ((RK_AT(places, n) << digit_bits) + digit) << later_bits);
+    const int64_t place = RK_AT(places, n);
+    const int64_t *run = &RK_AT(table, ((place << digit_bits) + digit) << later_bits);
     int64_t total = 0;
     for (int32_t k = 0; k < 1 << later_bits; k++)
         total += run[k];
