@@ -177,7 +177,7 @@ static __attribute__((noinline)) void gather(rk_chunk *chunk, int64_t rows)
 /* ---- Passes ---- */
 
 /* The way for any cells, and the one that finds a stray. */
-static void add_plainly(const rk_chunk *chunk, const rk_column_sums *sums, int32_t first,
+static void add_plainly(const rk_chunk *chunk, const rk_panel_sums *sums, int32_t first,
                         int32_t end)
 {
     enum { AHEAD = 8 };
@@ -210,7 +210,7 @@ static void add_plainly(const rk_chunk *chunk, const rk_column_sums *sums, int32
 typedef struct pass {
     const rk_chunk *chunk;
     const uint64_t *words;
-    const rk_column_sums *sums;
+    const rk_panel_sums *sums;
     int columns, joined, lanes;
     uint64_t factors[WORD_COLUMNS]; /* turn a lane's cells into the number of their counter */
     int32_t used[WORD_COLUMNS];     /* of each lane's counters */
@@ -286,7 +286,7 @@ static bool join(pass *p, int joined)
 RK_INLINE void empty_lane(const pass *p, int lane, const uint64_t *counters)
 {
     const rk_wide_pair below = {p->chunk->below[0], p->chunk->below[1]};
-    const rk_column_sums *sums = p->sums + (int64_t)lane * p->joined;
+    const rk_panel_sums *sums = p->sums + (int64_t)lane * p->joined;
     int32_t used = p->used[lane];
     if (p->joined == 1) {
         int64_t *restrict to = (int64_t *)sums->bins;
@@ -303,7 +303,7 @@ RK_INLINE void empty_lane(const pass *p, int lane, const uint64_t *counters)
     for (int32_t k = 0; k < used; k++)
         left[k] = (rk_wide_pair){(uint32_t)counters[k], (int64_t)(counters[k] >> 32)} - below;
     for (int k = (int)rk_least(p->joined, p->columns - lane * p->joined) - 1; k >= 0; k--) {
-        const rk_column_sums column = sums[k];
+        const rk_panel_sums column = sums[k];
         used /= column.count;
         for (int32_t rest = 0; rest < used; rest++) {
             rk_wide_pair sum = {0};
@@ -390,7 +390,7 @@ static void pack_pairs(rk_chunk *chunk)
         pairs[row] -= (pairs[row] & 0x80000000U) << 1;
 }
 
-void rk_chunk_add(rk_chunk *chunk, const rk_column_sums *sums, rk_chunk *next)
+void rk_chunk_add(rk_chunk *chunk, const rk_panel_sums *sums, rk_chunk *next)
 {
     gather(chunk, chunk->rows);
     int32_t quick = chunk->loadable;

@@ -29,10 +29,10 @@ typedef struct rk_chunk {
 } rk_chunk;
 
 /* Where a column's sums go. */
-typedef struct rk_column_sums {
+typedef struct rk_panel_sums {
     rk_wide_pair *bins;
     int32_t count;
-} rk_column_sums;
+} rk_panel_sums;
 
 /* A chunk lives in so many bytes, which begin and end at a cache line. */
 size_t rk_chunk_bytes(const rk_launch *launch);
@@ -45,6 +45,6 @@ void rk_chunk_begin(rk_chunk *chunk, int32_t first, int32_t columns);
 int64_t rk_chunk_append(rk_chunk *chunk, int64_t from, int64_t count);
 
 /* Gathers the cells of `next` meanwhile, which hides the wait for memory. */
-void rk_chunk_add(rk_chunk *chunk, const rk_column_sums *sums, rk_chunk *next);
+void rk_chunk_add(rk_chunk *chunk, const rk_panel_sums *sums, rk_chunk *next);
 
 #endif

@@ -142,7 +142,7 @@ static rk_wide_pair *sums_of(const rk_batch *batch, task t, int32_t column)
            rk_histogram_column(views, t.first + column).start;
 }
 
-static void open_task(const rk_batch *batch, task t, rk_wide_pair *copy, rk_column_sums *sums)
+static void open_task(const rk_batch *batch, task t, rk_wide_pair *copy, rk_panel_sums *sums)
 {
     const rk_view *views = batch->launch->views;
     const int64_t most = views[RK_HISTOGRAM_CELLS].type == RK_U8 ? 1 << 8 : 1 << 16;
@@ -152,7 +152,7 @@ static void open_task(const rk_batch *batch, task t, rk_wide_pair *copy, rk_colu
         const int64_t count = rk_least(rk_histogram_column(views, t.first + column).count,
                                        rk_least(most, views[RK_HISTOGRAM_SUMS].width / 2 - copied));
         sums[column] =
-            (rk_column_sums){t.shared ? copy + copied : sums_of(batch, t, column), (int32_t)count};
+            (rk_panel_sums){t.shared ? copy + copied : sums_of(batch, t, column), (int32_t)count};
         copied += count;
     }
     if (t.shared)
@@ -160,12 +160,12 @@ static void open_task(const rk_batch *batch, task t, rk_wide_pair *copy, rk_colu
 }
 
 /* Threads start at different columns, so that they seldom wait for each other. */
-static void merge_copy(rk_batch *batch, task t, const rk_column_sums *sums, int part)
+static void merge_copy(rk_batch *batch, task t, const rk_panel_sums *sums, int part)
 {
     const int64_t first = t.group * rk_histogram_columns(batch->launch->views) + t.first;
     for (int32_t turn = 0; turn < t.columns; turn++) {
         const int32_t column = (turn + part * t.columns / batch->parts) % t.columns;
-        const rk_column_sums own = sums[column];
+        const rk_panel_sums own = sums[column];
         rk_wide_pair *to = sums_of(batch, t, column);
         pthread_mutex_t *lock = &batch->column_locks[(first + column) % RK_COLUMN_LOCKS];
         pthread_mutex_lock(lock);
@@ -186,7 +186,7 @@ void rk_batch_sum(void *data, int part, int parts)
     cursor at = cursor_of(batch, part, parts);
     for (read_chunk(&at, next); next->rows;) {
         const task t = at.task;
-        rk_column_sums sums[RK_PANEL_COLUMNS];
+        rk_panel_sums sums[RK_PANEL_COLUMNS];
         open_task(batch, t, (rk_wide_pair *)(workspace + 2 * bytes), sums);
         while (next->rows && at.task.group == t.group && at.task.first == t.first) {
             rk_chunk *spent = now;
