@@ -2,29 +2,34 @@
 #include "nodes.h"
 #include "rowkern/kernel.h"
 
-/* How many gradients and hessians have each exponent decides their fixed point. */
-RK_INDEXED_KERNEL(rk_tree_survey, RK_IN(float, pairs), RK_OPTIONAL(RK_ROW_IN(float, weight), 1),
-                  RK_PARAM(int32_t, output), RK_PARAM(int32_t, outputs), RK_PARAM(float, subsample),
-                  RK_PARAM(uint64_t, seed), RK_PARAM(int64_t, round), RK_PARAM(int64_t, first_row),
-                  RK_OUT(int32_t, where), RK_BINS(int32_t, exponents))
-{
-    for (int32_t tree = 0; tree < where.width; tree++) {
-        const bool counts =
-            RK_AT(weight, rk_row) > 0 &&
-            (subsample >= 1 || rk_random_uniformf(rk_tree_key(seed, round, output + tree), 0,
-                                                  first_row + rk_row) < subsample);
-        RK_CELL(where, rk_row, tree) = tree ^ (counts - 1);
-        for (int64_t k = (int64_t)tree * outputs; k < (int64_t)(tree + 1) * outputs; k++) {
-            const float g = RK_CELL(pairs, rk_row, 2 * (output + k)),
-                        h = RK_CELL(pairs, rk_row, 2 * (output + k) + 1);
-            if (RK_REQUIRE(rk_isfinitef(g), g, "a gradient must be finite") &&
-                RK_REQUIRE(rk_isfinitef(h), h, "a hessian must be finite")) {
-                RK_PUT(exponents, 512 * k + (rk_math_bitsf(g) >> 23 & 255), counts);
-                RK_PUT(exponents, 512 * k + 256 + (rk_math_bitsf(h) >> 23 & 255), counts);
-            }
-        }
+/* How many gradients and hessians have each exponent decides their fixed point. A loop over one
+ * tree would cost half as much again. */
+#define SURVEY(name, trees)                                                                       \
+    RK_INDEXED_KERNEL(name, RK_IN(float, pairs), RK_OPTIONAL(RK_ROW_IN(float, weight), 1),        \
+                      RK_PARAM(int32_t, output), RK_PARAM(int32_t, outputs),                      \
+                      RK_PARAM(float, subsample), RK_PARAM(uint64_t, seed),                       \
+                      RK_PARAM(int64_t, round), RK_PARAM(int64_t, first_row),                     \
+                      RK_OUT(int32_t, where), RK_BINS(int32_t, exponents))                        \
+    {                                                                                             \
+        for (int32_t tree = 0; tree < (trees); tree++) {                                          \
+            const bool counts =                                                                   \
+                RK_AT(weight, rk_row) > 0 &&                                                      \
+                (subsample >= 1 || rk_random_uniformf(rk_tree_key(seed, round, output + tree), 0, \
+                                                      first_row + rk_row) < subsample);           \
+            RK_CELL(where, rk_row, tree) = tree ^ (counts - 1);                                   \
+            for (int64_t k = (int64_t)tree * outputs; k < (int64_t)(tree + 1) * outputs; k++) {   \
+                const float g = RK_CELL(pairs, rk_row, 2 * (output + k)),                         \
+                            h = RK_CELL(pairs, rk_row, 2 * (output + k) + 1);                     \
+                if (RK_REQUIRE(rk_isfinitef(g), g, "a gradient must be finite") &&                \
+                    RK_REQUIRE(rk_isfinitef(h), h, "a hessian must be finite")) {                 \
+                    RK_PUT(exponents, 512 * k + (rk_math_bitsf(g) >> 23 & 255), counts);          \
+                    RK_PUT(exponents, 512 * k + 256 + (rk_math_bitsf(h) >> 23 & 255), counts);    \
+                }                                                                                 \
+            }                                                                                     \
+        }                                                                                         \
     }
-}
+SURVEY(rk_tree_survey, 1)
+SURVEY(rk_tree_forest_survey, where.width)
 
 /* The node below `node` that a row with this cell goes to. A leaf leads to itself. There is no
  * branch, so that a GPU can overlap several rows' loads. */
@@ -222,14 +227,20 @@ rk_status rk_copy_columns(rk_grower *grower, bool on_host)
 
 rk_status rk_survey_rows(rk_grower *grower, rk_vector *weight)
 {
+    const rk_tree_survey_args args = {.pairs = grower->pairs,
+                                      .weight = weight,
+                                      .output = grower->output,
+                                      .outputs = grower->growth.outputs,
+                                      .subsample = (float)grower->growth.subsample,
+                                      .seed = grower->growth.seed,
+                                      .round = grower->round,
+                                      .first_row = grower->data->first_row,
+                                      .where = grower->where,
+                                      .exponents = grower->exponents};
+    const rk_kernel *kernel =
+        grower->trees == 1 ? &rk_tree_survey_kernel : &rk_tree_forest_survey_kernel;
     return rk_collective_step(
-        grower,
-        RK_TRANSFORM_WITH(grower->context, &rk_over_ranks, rk_tree_survey, all_rows(grower),
-                          .pairs = grower->pairs, .weight = weight, .output = grower->output,
-                          .outputs = grower->growth.outputs,
-                          .subsample = (float)grower->growth.subsample, .seed = grower->growth.seed,
-                          .round = grower->round, .first_row = grower->data->first_row,
-                          .where = grower->where, .exponents = grower->exponents));
+        grower, rk_transform(grower->context, kernel, all_rows(grower), &args, &rk_over_ranks));
 }
 
 static rk_vector *plain_cells(const rk_grower *grower)
