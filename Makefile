@@ -39,7 +39,7 @@ endif
 
 test: environment
 	@$(call build,ON,OFF,all)
-	$(ctest) -LE '^full$$'
+	$(ctest) -LE '^(full|repeat)$$'
 
 test-full: environment
 	@$(call build,ON,OFF,all)
