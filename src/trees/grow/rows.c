@@ -2,8 +2,8 @@
 #include "nodes.h"
 #include "rowkern/kernel.h"
 
-/* How many gradients and hessians have each exponent decides their fixed point. A loop over one
- * tree would cost half as much again. */
+/* How many gradients and hessians have each exponent decides their fixed point. The CPU grows one
+ * tree at a time, and a loop over that would cost half as much again. */
 #define SURVEY(name, trees)                                                                       \
     RK_INDEXED_KERNEL(name, RK_IN(float, pairs), RK_OPTIONAL(RK_ROW_IN(float, weight), 1),        \
                       RK_PARAM(int32_t, output), RK_PARAM(int32_t, outputs),                      \
@@ -28,8 +28,8 @@
             }                                                                                     \
         }                                                                                         \
     }
-SURVEY(rk_tree_survey, 1)
-SURVEY(rk_tree_forest_survey, where.width)
+SURVEY(rk_tree_lone_survey, 1)
+SURVEY(rk_tree_survey, where.width)
 
 /* The node below `node` that a row with this cell goes to. A leaf leads to itself. There is no
  * branch, so that a GPU can overlap several rows' loads. */
@@ -171,6 +171,7 @@ TRANSPOSE(rk_tree_wide_transpose, uint16_t)
 
 #include <string.h>
 
+#include "../calls.h"
 #include "grower.h"
 
 static rk_range all_rows(const rk_grower *grower)
@@ -237,8 +238,9 @@ rk_status rk_survey_rows(rk_grower *grower, rk_vector *weight)
                                       .first_row = grower->data->first_row,
                                       .where = grower->where,
                                       .exponents = grower->exponents};
-    const rk_kernel *kernel =
-        grower->trees == 1 ? &rk_tree_survey_kernel : &rk_tree_forest_survey_kernel;
+    const rk_kernel *kernel = rk_context_info_of(grower->context).devices
+                                  ? &rk_tree_survey_kernel
+                                  : &rk_tree_lone_survey_kernel;
     return rk_collective_step(
         grower, rk_transform(grower->context, kernel, all_rows(grower), &args, &rk_over_ranks));
 }
