@@ -1,9 +1,9 @@
 /* The library's own small memory, on a checked path that injected faults reach too. */
+#include "base/huge_pages.h"
 #include "platform.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 static void *zeros(void *old, size_t bytes)
 {
@@ -13,15 +13,13 @@ static void *zeros(void *old, size_t bytes)
 
 static void *table_of_zeros(void *old, size_t bytes)
 {
-    enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+    enum { CACHE_LINE = 64 };
     (void)old;
-    const size_t unit = bytes < HUGE_PAGE / 2 ? CACHE_LINE : HUGE_PAGE;
+    const size_t unit = bytes < RK_HUGE_PAGE / 2 ? CACHE_LINE : RK_HUGE_PAGE;
     const size_t whole = (bytes + unit - 1) / unit * unit;
     void *data = aligned_alloc(unit, whole);
-#ifdef MADV_HUGEPAGE
-    if (data && unit == HUGE_PAGE)
-        (void)madvise(data, whole, MADV_HUGEPAGE);
-#endif
+    if (data && unit == RK_HUGE_PAGE)
+        rk_advise_huge_pages(data, whole);
     return data ? memset(data, 0, bytes) : NULL;
 }
 

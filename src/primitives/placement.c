@@ -1,8 +1,8 @@
 #include "placement.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
+#include "base/huge_pages.h"
 #include "vector/partition.h"
 
 rk_vector_info rk_describe(rk_vector *vector)
@@ -155,16 +155,12 @@ void *rk_placement_calloc(const rk_placement *placement, int64_t count, size_t s
     return memory;
 }
 
-/* Writing fresh memory once is bound by page faults, and huge pages need far fewer. */
 void *rk_placement_malloc(rk_context *context, int64_t count, size_t size)
 {
     rk_context_lock(context);
     char *memory = rk_realloc(&context->platform, NULL, (size_t)count, size);
     rk_context_unlock(context);
-#ifdef MADV_HUGEPAGE
-    const size_t page = 2 << 20, bytes = (size_t)count * size, skip = -(uintptr_t)memory % page;
-    if (memory && bytes >= skip + page)
-        (void)madvise(memory + skip, (bytes - skip) / page * page, MADV_HUGEPAGE);
-#endif
+    if (memory && (size_t)count * size >= RK_HUGE_PAGE)
+        rk_advise_huge_pages(memory, (size_t)count * size);
     return memory;
 }
