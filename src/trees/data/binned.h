@@ -29,6 +29,10 @@ typedef struct rk_binned {
      * and has a row for each value that is present, in any order: its row, and its bin among all
      * features'. */
     rk_vector *cells, *entries;
+    /* NULL, or the entries lie in blocks of rows, and within a block in bands of features. It is
+     * RK_I64, with a row for each band and one beyond the last: the first feature, and then the
+     * first entry in each block. */
+    rk_vector *bands;
 } rk_binned;
 
 #endif

@@ -118,8 +118,8 @@ RK_INDEXED_KERNEL(rk_bin_sparse_values, RK_RAW_VALUES(RK_ROW_IN),
 #include <math.h>
 #include <stdlib.h>
 
+#include "bands.h"
 #include "binning.h"
-#include "entry_order.h"
 
 /* ---- Tables ---- */
 
@@ -349,7 +349,7 @@ rk_status rk_binner_finish(rk_binner *binner)
     rk_binned *b = binner->binned;
     if (!binner->sparse)
         return b->cells ? RK_OK : make_cells(binner, 0, &b->cells);
-    RK_TRY(rk_order_entries(b, binner->entries, binner->count));
+    RK_TRY(rk_sort_into_bands(b, binner->entries, binner->count));
     return rk_make_table(b->context, RK_I32, binner->count, 2, "binned features", binner->entries,
                          &b->entries);
 }

@@ -154,6 +154,7 @@ void rk_dataset_free(rk_dataset *dataset)
     rk_dataset_free_targets(dataset);
     rk_vector_free(dataset->binned.cells);
     rk_vector_free(dataset->binned.entries);
+    rk_vector_free(dataset->binned.bands);
     free(dataset->binned.starts);
     free(dataset->binned.value_bins);
     free(dataset->binned.categorical);

@@ -161,6 +161,7 @@ static rk_status weigh_nodes(rk_grower *grower, rk_growth_step step)
 {
     if (step.first > 0 && !grower->sums_move)
         RK_TRY(rk_descend(grower));
+    grower->reached = grower->count;
     RK_TRY(rk_build_histograms(grower, step));
     RK_TRY(rk_search_splits(grower, step));
     return rk_choose_splits(grower, step);

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "../calls.h"
 #include "rowkern/memory.h"
 
 enum {
@@ -83,6 +84,9 @@ static rk_status make_vectors(rk_grower *grower, int64_t rules_words)
                               &grower->order));
     if (!data->entries)
         return RK_OK;
+    /* Ranks must add up their sums before these enter the pool. */
+    if (data->bands && rk_context_info_of(context).ranks == 1)
+        RK_TRY(rk_open_bands(grower));
     RK_TRY(rk_make_vector(context, RK_U64, data->rows, 1, "rows' cells", &grower->found));
     return rk_make_vector(context, RK_I64, 1, 2, "root's sums", &grower->root_sums);
 }
@@ -169,7 +173,8 @@ void rk_grower_free(rk_grower *grower)
     rk_vector *vectors[] = {grower->columns, grower->rules_table, grower->starts,    grower->where,
                             grower->found,   grower->exponents,   grower->root_sums, grower->pool,
                             grower->order,   grower->best,        grower->nodes,     grower->routes,
-                            grower->tasks,   grower->values,      grower->numbers};
+                            grower->tasks,   grower->values,      grower->numbers,   grower->summed,
+                            grower->addends, grower->tallies};
     for (size_t k = 0; k < sizeof vectors / sizeof(rk_vector *); k++)
         rk_vector_free(vectors[k]);
     for (int size = 0; size < RK_SIZE_CLASSES; size++)

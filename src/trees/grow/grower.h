@@ -41,6 +41,7 @@ struct rk_grower {
     rk_vector *columns; /* the cells once more, column-major; or NULL */
     rk_vector *where;   /* each row's node in each tree, complemented if the row does not count */
     rk_vector *found;   /* sparse data: for each row, 1 + the cell that its node splits on, or 0 */
+    rk_vector *summed, *addends, *tallies; /* NULL unless the data is summed by bands */
     rk_vector *exponents, *root_sums, *fresh[RK_SIZE_CLASSES], *pool, *order, *best;
     rk_vector *nodes, *routes, *tasks, *values, *numbers;
 
@@ -50,6 +51,7 @@ struct rk_grower {
     int32_t output, trees;
     bool all_know; /* of the failure: it was a collective call's */
     int32_t count, capacity;
+    int32_t reached; /* no row has moved to this node or a later one yet */
     void *records;
     rk_mark *marks;
     int32_t *numbered; /* the node of each number, in the tree that was numbered last */
@@ -94,7 +96,13 @@ rk_status rk_descend(rk_grower *grower);
 
 /* entries.c: the same for sparse data. */
 rk_status rk_sum_entries(rk_grower *grower, rk_growth_step step, int32_t plane, rk_vector *sums);
+rk_status rk_sum_root(rk_grower *grower, int32_t plane);
 rk_status rk_find_entries(rk_grower *grower);
+
+/* bands.c: the same for sparse data in bands. The sums go to the pool, and are one rank's. */
+rk_status rk_open_bands(rk_grower *grower);
+rk_status rk_sum_bands(rk_grower *grower, rk_growth_step step, int32_t plane);
+rk_status rk_find_in_bands(rk_grower *grower);
 
 /* histograms.c: puts the step's histograms in the pool. */
 rk_status rk_build_histograms(rk_grower *grower, rk_growth_step step);

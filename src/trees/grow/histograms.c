@@ -1,7 +1,6 @@
-/* The pool of histograms. A slot has a row for each plane. A numerical feature's bins hold running
- * sums there, which subtract just as the bins themselves do. */
-#include "candidates.h"
+/* The pool of histograms. A slot has a row for each plane. */
 #include "rowkern/kernel.h"
+#include "running_sums.h"
 
 /* One segment of one group: its sums go to its node's slot, and out of its sibling's. */
 RK_INDEXED_KERNEL(rk_tree_accumulate, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(int64_t, nodes),
@@ -9,47 +8,16 @@ RK_INDEXED_KERNEL(rk_tree_accumulate, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(i
                   RK_PARAM(int32_t, paired), RK_PARAM(int32_t, segments),
                   RK_TABLE_INOUT(int64_t, pool))
 {
-    enum { AT_ONCE = 8 };
     const rk_split_rules *rules = (const rk_split_rules *)table.data;
     const int32_t group = (int32_t)rk_row / segments;
-    const bool subtracts = group < paired / 2;
-    const rk_node *node =
-        rk_node_at(rules, nodes.data, first + group + (subtracts ? group : paired / 2));
+    const rk_node *node = rk_node_of_group(rules, nodes.data, first, paired, group);
     if (!node->exists)
         return;
     const rk_stretch segment =
         RK_RULES_ARRAY(rk_stretch, rules, segments)[(int32_t)rk_row % segments];
     const rk_feature feature = rk_feature_of(rules, segment.feature);
-    const int64_t column = 2 * (int64_t)(feature.start + segment.first);
-    const int64_t other = subtracts ? rk_node_at(rules, node, 1)->slot : node->slot;
-    const rk_sums *from = (const rk_sums *)&RK_CELL(fresh, group, column);
-    rk_sums *own = (rk_sums *)&RK_CELL(pool, (int64_t)node->slot * rules->planes + plane,
-                                       column + (int64_t)2 * RK_POOL_LEAD);
-    rk_sums *sibling = (rk_sums *)&RK_CELL(pool, other * rules->planes + plane,
-                                           column + (int64_t)2 * RK_POOL_LEAD);
-    const int32_t rest = feature.bins - segment.first, most = 1 << feature.segment_bits,
-                  count = rest < most ? rest : most;
-    const int64_t kept = feature.kind == RK_BY_THRESHOLD ? -1 : 0;
-
-    rk_sums running = {0, 0};
-    int32_t bin = 0;
-    /* A GPU waits for memory once for each batch of loads. */
-    for (; kept && bin + AT_ONCE <= count; bin += AT_ONCE) {
-        rk_sums sums[AT_ONCE], parents[AT_ONCE];
-        for (int32_t k = 0; k < AT_ONCE; k++)
-            sums[k] = from[bin + k], parents[k] = (subtracts ? sibling : from)[bin + k];
-        for (int32_t k = 0; k < AT_ONCE; k++) {
-            own[bin + k] = running = rk_plus(running, sums[k]);
-            if (subtracts)
-                sibling[bin + k] = rk_minus(parents[k], running);
-        }
-    }
-    for (; bin < count; bin++) {
-        running.g &= kept, running.h &= kept;
-        own[bin] = running = rk_plus(running, from[bin]);
-        if (subtracts)
-            sibling[bin] = rk_minus(sibling[bin], running);
-    }
+    rk_accumulate(rules, pool.data, node, group < paired / 2, plane, feature, segment.first,
+                  (const rk_sums *)&RK_AT(fresh, group) + feature.start);
 }
 
 /* Of dense data, the first feature's values and its missing ones. */
@@ -87,26 +55,33 @@ static rk_status fresh_for(rk_grower *grower, int32_t groups, rk_vector **fresh)
     return RK_OK;
 }
 
+static rk_status sum_plane(rk_grower *grower, rk_growth_step step, int32_t plane, rk_vector **fresh)
+{
+    if (grower->tallies)
+        return rk_sum_bands(grower, step, plane);
+    const int32_t groups = step.count - step.paired / 2, segments = grower->rules->segments;
+    RK_TRY(fresh_for(grower, groups, fresh));
+    RK_TRY((grower->data->entries ? rk_sum_entries : rk_sum_rows)(grower, step, plane, *fresh));
+    return RK_TRANSFORM_WITH(
+        grower->context, &rk_queued, rk_tree_accumulate, rk_rows(0, (int64_t)groups * segments),
+        .table = grower->rules_table, .nodes = grower->nodes, .fresh = *fresh, .plane = plane,
+        .first = step.first, .paired = step.paired, .segments = segments, .pool = grower->pool);
+}
+
 rk_status rk_build_histograms(rk_grower *grower, rk_growth_step step)
 {
-    const rk_split_rules *rules = grower->rules;
     const bool sparse = grower->data->entries != NULL;
-    const int32_t groups = step.count - step.paired / 2;
-    rk_vector *fresh = NULL;
-    RK_TRY(fresh_for(grower, groups, &fresh));
-    for (int32_t plane = 0; plane < rules->planes; plane++) {
-        RK_TRY((sparse ? rk_sum_entries : rk_sum_rows)(grower, step, plane, fresh));
-        RK_TRY(RK_TRANSFORM_WITH(
-            grower->context, &rk_queued, rk_tree_accumulate,
-            rk_rows(0, (int64_t)groups * rules->segments), .table = grower->rules_table,
-            .nodes = grower->nodes, .fresh = fresh, .plane = plane, .first = step.first,
-            .paired = step.paired, .segments = rules->segments, .pool = grower->pool));
-        if (step.first == 0)
-            RK_TRY(RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_root_total,
-                                     rk_rows(0, step.count), .table = grower->rules_table,
-                                     .pool = grower->pool,
-                                     .fresh = sparse ? grower->root_sums : fresh, .sparse = sparse,
-                                     .plane = plane, .nodes = grower->nodes));
+    for (int32_t plane = 0; plane < grower->rules->planes; plane++) {
+        rk_vector *fresh = NULL;
+        RK_TRY(sum_plane(grower, step, plane, &fresh));
+        if (step.first > 0)
+            continue;
+        if (sparse)
+            RK_TRY(rk_sum_root(grower, plane));
+        RK_TRY(RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_root_total,
+                                 rk_rows(0, step.count), .table = grower->rules_table,
+                                 .pool = grower->pool, .fresh = sparse ? grower->root_sums : fresh,
+                                 .sparse = sparse, .plane = plane, .nodes = grower->nodes));
     }
     return RK_OK;
 }

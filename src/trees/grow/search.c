@@ -1,6 +1,6 @@
 /* Finding each node's best split. */
-#include "candidates.h"
 #include "rowkern/kernel.h"
+#include "screen.h"
 
 /* ---- Which features a node may use ---- */
 
@@ -201,14 +201,30 @@ RK_INLINE uint64_t best_threshold(const rk_split_rules *rules, const int64_t *po
     return best;
 }
 
+/* Returns the better of `best` and the stretch's best key. */
 RK_INLINE uint64_t best_in_stretch(const rk_split_rules *rules, const int64_t *pool,
                                    const rk_node *node, rk_feature feature, int32_t first,
-                                   const int32_t bins, const int32_t chunk)
+                                   uint64_t best)
 {
-    uint64_t best = 0;
-    for (int32_t done = 0; done < bins && first + done < feature.bins; done += chunk) {
-        const uint64_t key = best_threshold(rules, pool, node, feature, first + done, chunk);
+    const bool screened = rules->planes == 1 && !rules->bounded;
+    const rk_plane *plane = rk_planes_of(node);
+    const rk_sums *bins = rk_bins_of(rules, pool, node, 0, feature), none = {0, 0};
+    const rk_sums before = rk_segments_before(bins, feature, first),
+                  missing = feature.gaps ? rk_missing_sums(bins, feature, plane) : none;
+    const double own_score =
+        free_score((double)plane->total.g * plane->unit[0], (double)plane->total.h * plane->unit[1],
+                   rules->alpha, rules->lambda);
+    rk_screen screen = rk_screen_of(rules, plane, own_score + rk_gain_of_key(best));
+    for (int32_t at = first; at < first + RK_LONG_STRETCH_BINS && at < feature.bins;
+         at += RK_CHUNK_BINS) {
+        const int32_t own = rk_starts_segment(feature, at), offered = feature.bins - at;
+        if (screened && !rk_passes_screen(screen, bins + at - 1, before, own, offered) &&
+            !((missing.g || missing.h) &&
+              rk_passes_screen(screen, bins + at - 1, rk_plus(before, missing), own, offered)))
+            continue;
+        const uint64_t key = best_threshold(rules, pool, node, feature, at, RK_CHUNK_BINS);
         best = key > best ? key : best;
+        screen = rk_screen_of(rules, plane, own_score + rk_gain_of_key(best));
     }
     return best;
 }
@@ -251,28 +267,51 @@ RK_INLINE uint64_t best_set(const rk_split_rules *rules, const int64_t *pool, co
     return best;
 }
 
-#define SEARCH(name, bins, chunk)                                                                 \
-    RK_INDEXED_KERNEL(name, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(int64_t, nodes),             \
-                      RK_TABLE_IN(int64_t, pool), RK_OPTIONAL(RK_TABLE_IN(float, order), 0),      \
-                      RK_PARAM(int32_t, first), RK_PARAM(int32_t, stretches),                     \
-                      RK_BINS_MAX(uint64_t, best))                                                \
-    {                                                                                             \
-        const rk_split_rules *rules = (const rk_split_rules *)table.data;                         \
-        const int64_t k = (int32_t)rk_row / stretches;                                            \
-        const rk_node *node = rk_node_at(rules, nodes.data, first + k);                           \
-        const rk_stretch stretch =                                                                \
-            RK_RULES_ARRAY(rk_stretch, rules, stretches)[(int32_t)rk_row % stretches];            \
-        if (!node->exists || !is_allowed(rules, node, stretch.feature))                           \
-            return;                                                                               \
-        const rk_feature feature = rk_feature_of(rules, stretch.feature);                         \
-        RK_PUT(best, k,                                                                           \
-               feature.kind == RK_BY_THRESHOLD                                                    \
-                   ? best_in_stretch(rules, pool.data, node, feature, stretch.first, bins, chunk) \
-                   : best_set(rules, pool.data, node, feature, &RK_CELL(order, k, feature.order), \
-                              stretch.first));                                                    \
+#define SEARCH                                                                            \
+    RK_TABLE_IN(int64_t, table), RK_TABLE_IN(int64_t, nodes), RK_TABLE_IN(int64_t, pool), \
+        RK_OPTIONAL(RK_TABLE_IN(float, order), 0), RK_PARAM(int32_t, first),              \
+        RK_PARAM(int32_t, runs), RK_BINS_MAX(uint64_t, best)
+
+/* A row is a run of one node's long stretches. The best of the earlier ones screens the later. */
+RK_INDEXED_KERNEL(rk_tree_search, SEARCH, RK_OPTIONAL(RK_TABLE_IN(int32_t, tallies), 1))
+{
+    const rk_split_rules *rules = (const rk_split_rules *)table.data;
+    const int64_t k = rk_row / runs;
+    const rk_node *node = rk_node_at(rules, nodes.data, first + k);
+    const int64_t run = rk_row % runs, end = rules->stretches * (run + 1) / runs;
+    uint64_t key = 0;
+    for (int64_t at = rules->stretches * run / runs; node->exists && at < end; at++) {
+        const rk_stretch stretch = RK_RULES_ARRAY(rk_stretch, rules, stretches)[at];
+        if (!RK_CELL(tallies, node->slot, stretch.feature) ||
+            !is_allowed(rules, node, stretch.feature))
+            continue;
+        const rk_feature feature = rk_feature_of(rules, stretch.feature);
+        const uint64_t own =
+            feature.kind == RK_BY_THRESHOLD
+                ? best_in_stretch(rules, pool.data, node, feature, stretch.first, key)
+                : best_set(rules, pool.data, node, feature, &RK_CELL(order, k, feature.order),
+                           stretch.first);
+        key = own > key ? own : key;
     }
-SEARCH(rk_tree_search, RK_LONG_STRETCH_BINS, RK_CHUNK_BINS)
-SEARCH(rk_tree_fine_search, RK_FINE_CHUNK_BINS, RK_FINE_CHUNK_BINS)
+    RK_PUT(best, k, key);
+}
+
+/* A row is one fine chunk, or one category. */
+RK_INDEXED_KERNEL(rk_tree_fine_search, SEARCH)
+{
+    const rk_split_rules *rules = (const rk_split_rules *)table.data;
+    const int64_t k = (int32_t)rk_row / runs;
+    const rk_node *node = rk_node_at(rules, nodes.data, first + k);
+    const rk_stretch stretch = RK_RULES_ARRAY(rk_stretch, rules, stretches)[(int32_t)rk_row % runs];
+    if (!node->exists || !is_allowed(rules, node, stretch.feature))
+        return;
+    const rk_feature feature = rk_feature_of(rules, stretch.feature);
+    RK_PUT(best, k,
+           feature.kind == RK_BY_THRESHOLD
+               ? best_threshold(rules, pool.data, node, feature, stretch.first, RK_FINE_CHUNK_BINS)
+               : best_set(rules, pool.data, node, feature, &RK_CELL(order, k, feature.order),
+                          stretch.first));
+}
 
 /* A category's key is its weight, in the output whose categories differ most. It has no penalties,
  * which would move a rare category from its like towards 0. */
@@ -319,7 +358,10 @@ RK_INDEXED_KERNEL(rk_tree_order, RK_TABLE_IN(int64_t, table), RK_TABLE_IN(int64_
 
 #if RK_HOST_CODE
 
+#include "../calls.h"
 #include "grower.h"
+
+enum { RUNS_A_THREAD = 16 };
 
 rk_status rk_search_splits(rk_grower *grower, rk_growth_step step)
 {
@@ -333,18 +375,18 @@ rk_status rk_search_splits(rk_grower *grower, rk_growth_step step)
                                  .pool = grower->pool, .first = step.first,
                                  .order = grower->order));
     }
-    const rk_tree_search_args args = {.table = grower->rules_table,
-                                      .nodes = grower->nodes,
-                                      .pool = grower->pool,
-                                      .order = grower->order,
-                                      .first = step.first,
-                                      .stretches = rules->stretches,
-                                      .best = grower->best};
-    return rk_transform(grower->context,
-                        rules->stretch_bins == RK_LONG_STRETCH_BINS ? &rk_tree_search_kernel
-                                                                    : &rk_tree_fine_search_kernel,
-                        rk_rows(0, (int64_t)step.count * rules->stretches), &args,
-                        grower->sharded ? &rk_on_first_device : &rk_queued);
+#define LAUNCH(kernel, each, ...)                                                                  \
+    RK_TRANSFORM_WITH(grower->context, grower->sharded ? &rk_on_first_device : &rk_queued, kernel, \
+                      rk_rows(0, (int64_t)step.count *(each)), .table = grower->rules_table,       \
+                      .nodes = grower->nodes, .pool = grower->pool, .order = grower->order,        \
+                      .first = step.first, .runs = (each), .best = grower->best, __VA_ARGS__)
+    if (rules->stretch_bins == RK_FINE_CHUNK_BINS)
+        return LAUNCH(rk_tree_fine_search, rules->stretches, );
+    const int32_t enough =
+                      RUNS_A_THREAD * rk_context_info_of(grower->context).threads / step.count + 1,
+                  runs = enough < rules->stretches ? enough : rules->stretches;
+    return LAUNCH(rk_tree_search, runs, .tallies = grower->tallies);
+#undef LAUNCH
 }
 
 #endif
