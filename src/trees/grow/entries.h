@@ -2,8 +2,7 @@
 #ifndef RK_TREES_GROW_ENTRIES_H
 #define RK_TREES_GROW_ENTRIES_H
 
-#include "nodes.h"
-#include "rowkern/kernel.h"
+#include "routes.h"
 
 /* A plane that counts rows has the column -1. */
 #define RK_PLANE_OF_PAIRS \
@@ -22,12 +21,6 @@ RK_INLINE rk_sums rk_fixed_pair(const int64_t *nodes, int32_t plane, float g, fl
     if (column >= 0)                                                     \
     pair = rk_fixed_pair(nodes.data, plane, RK_CELL(pairs, row, column), \
                          RK_CELL(pairs, row, column + 1))
-
-RK_INLINE int32_t rk_feature_of_route(const int64_t *routes, int32_t node)
-{
-    const int32_t coded = ((const rk_route *)routes)[node].feature;
-    return coded ^ coded >> 31;
-}
 
 /* Notes the entry in `found`, if its row's node splits on its feature. */
 #define RK_FINDING                                                                           \

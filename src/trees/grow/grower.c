@@ -140,6 +140,12 @@ static rk_status choose_steps(rk_grower *grower)
                       (size_t)(cells.rows * cells.width) < quarter / 2;
     if (grower->data->cells && (!info.devices || pays))
         RK_TRY(rk_copy_columns(grower, !info.devices));
+    if (!info.devices && cells.type == RK_U8 && grower->data->cells) {
+        RK_TRY(rk_open_blocks(grower));
+        for (int k = 0; k < 2 && rules->planes == 1; k++)
+            RK_TRY(rk_make_vector(grower->context, RK_I32, cells.rows, 1, "fixed pairs",
+                                  &grower->fixed[k]));
+    }
     return RK_OK;
 }
 
@@ -170,11 +176,12 @@ void rk_grower_free(rk_grower *grower)
 {
     if (!grower)
         return;
-    rk_vector *vectors[] = {grower->columns, grower->rules_table, grower->starts,    grower->where,
-                            grower->found,   grower->exponents,   grower->root_sums, grower->pool,
-                            grower->order,   grower->best,        grower->nodes,     grower->routes,
-                            grower->tasks,   grower->values,      grower->numbers,   grower->summed,
-                            grower->addends, grower->tallies};
+    rk_vector *vectors[] = {
+        grower->columns,   grower->rules_table, grower->starts,  grower->where,  grower->found,
+        grower->exponents, grower->root_sums,   grower->pool,    grower->order,  grower->best,
+        grower->nodes,     grower->routes,      grower->tasks,   grower->values, grower->numbers,
+        grower->summed,    grower->addends,     grower->tallies, grower->turns,  grower->fixed[0],
+        grower->fixed[1]};
     for (size_t k = 0; k < sizeof vectors / sizeof(rk_vector *); k++)
         rk_vector_free(vectors[k]);
     for (int size = 0; size < RK_SIZE_CLASSES; size++)

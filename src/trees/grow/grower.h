@@ -42,6 +42,7 @@ struct rk_grower {
     rk_vector *where;   /* each row's node in each tree, complemented if the row does not count */
     rk_vector *found;   /* sparse data: for each row, 1 + the cell that its node splits on, or 0 */
     rk_vector *summed, *addends, *tallies; /* NULL unless the data is summed by bands */
+    rk_vector *turns, *fixed[2];           /* NULL unless the rows can go by blocks */
     rk_vector *exponents, *root_sums, *fresh[RK_SIZE_CLASSES], *pool, *order, *best;
     rk_vector *nodes, *routes, *tasks, *values, *numbers;
 
@@ -72,6 +73,12 @@ static inline int32_t rk_column_of(const rk_grower *grower, int32_t plane)
     return plane < grower->growth.outputs ? 2 * (grower->output + plane) : -1;
 }
 
+/* Where a node's set starts, in words of 32 bits. */
+static inline int32_t rk_set_word_of(const rk_grower *grower)
+{
+    return (int32_t)(rk_set_of(grower->rules, grower->records) - (const uint32_t *)grower->records);
+}
+
 /* Takes the status of a call with rk_over_ranks. */
 static inline rk_status rk_collective_step(rk_grower *grower, rk_status status)
 {
@@ -93,6 +100,11 @@ rk_status rk_copy_columns(rk_grower *grower, bool on_host);
 rk_status rk_survey_rows(rk_grower *grower, rk_vector *weight);
 rk_status rk_sum_rows(rk_grower *grower, rk_growth_step step, int32_t plane, rk_vector *sums);
 rk_status rk_descend(rk_grower *grower);
+
+/* blocks.c: a quicker rk_descend, for the steps where it pays. */
+rk_status rk_open_blocks(rk_grower *grower);
+bool rk_blocks_pay(const rk_grower *grower);
+rk_status rk_descend_blocks(rk_grower *grower);
 
 /* entries.c: the same for sparse data. */
 rk_status rk_sum_entries(rk_grower *grower, rk_growth_step step, int32_t plane, rk_vector *sums);

@@ -1,6 +1,5 @@
 /* The passes over the rows: choosing those that count, summing them, and moving them down. */
-#include "nodes.h"
-#include "rowkern/kernel.h"
+#include "routes.h"
 
 /* How many gradients and hessians have each exponent decides their fixed point. The CPU grows one
  * tree at a time, and a loop over that would cost half as much again. */
@@ -31,25 +30,6 @@
 SURVEY(rk_tree_lone_survey, 1)
 SURVEY(rk_tree_survey, where.width)
 
-/* The node below `node` that a row with this cell goes to. A leaf leads to itself. There is no
- * branch, so that a GPU can overlap several rows' loads. */
-RK_INLINE int32_t next_node(rk_route route, uint32_t cell, const uint32_t *words, int64_t set)
-{
-    const uint32_t by_set = (uint32_t)route.feature >> 31, known = by_set & (cell < route.span);
-    const uint32_t in_set = words[(set + cell / 32) & -(int64_t)known] >> cell % 32 & known;
-    return route.next +
-           (int32_t)(((in_set ^ route.low) & by_set) | ((cell - route.low < route.span) & ~by_set));
-}
-
-/* Declares `next`, where the row goes from `node`. A node's set starts at its `set_word` of 32
- * bits. */
-#define ROUTES RK_TABLE_IN(int64_t, routes), RK_PARAM(int32_t, set_word)
-#define FOLLOW_ROUTE(node, cell)                                  \
-    const rk_route route = ((const rk_route *)routes.data)[node]; \
-    const int32_t feature = route.feature ^ route.feature >> 31;  \
-    const int32_t next =                                          \
-        next_node(route, cell, (const uint32_t *)nodes.data, 2 * nodes.width * (node) + set_word)
-
 /* Each tree is a layer. A plane that counts rows has the column -1. */
 #define STEP_OF_GROWTH                                                                  \
     RK_IN(float, pairs), RK_TABLE_IN(int64_t, nodes), RK_PARAM(int32_t, plane),         \
@@ -70,6 +50,32 @@ RK_HISTOGRAM_KERNEL(rk_tree_histogram, uint8_t, RK_ROW_IN(int32_t, where), STEP_
 RK_HISTOGRAM_KERNEL(rk_tree_wide_histogram, uint16_t, RK_ROW_IN(int32_t, where), STEP_OF_GROWTH)
 {
     PUT_PAIR_OF(RK_AT(where, rk_row));
+}
+
+/* With one plane, the CPU turns a tree's pairs to fixed point once. They then lie side by side,
+ * even if there are many classes, and each step reads them in SIMD. */
+RK_INDEXED_KERNEL(rk_tree_fix, RK_IN(float, pairs), RK_TABLE_IN(int64_t, nodes),
+                  RK_PARAM(int32_t, column), RK_PARAM(int32_t, block), RK_ROW_OUT(int32_t, g),
+                  RK_ROW_OUT(int32_t, h))
+{
+    const rk_plane *plane = rk_planes_of((const rk_node *)nodes.data);
+    const float per_g = plane->scale[0], per_h = plane->scale[1],
+                *from = &RK_CELL(pairs, rk_row, column);
+    const int64_t rows = g.end - rk_row < block ? g.end - rk_row : block;
+    int32_t *to_g = &RK_AT(g, rk_row), *to_h = &RK_AT(h, rk_row);
+    RK_SIMD for (int64_t k = 0; k < rows; k++)
+    {
+        to_g[k] = rk_fixed(from[k * pairs.row_stride], per_g, false);
+        to_h[k] = rk_fixed(from[k * pairs.row_stride + pairs.col_stride], per_h, true);
+    }
+}
+
+RK_HISTOGRAM_KERNEL(rk_tree_fixed_histogram, uint8_t, RK_ROW_IN(int32_t, where),
+                    RK_ROW_IN(int32_t, g), RK_ROW_IN(int32_t, h), RK_PARAM(int32_t, first),
+                    RK_PARAM(int32_t, paired), RK_PARAM(int32_t, count))
+{
+    RK_PUT_ROW(rk_group_of(RK_AT(where, rk_row), first, paired, count), RK_AT(g, rk_row),
+               RK_AT(h, rk_row));
 }
 
 RK_HISTOGRAM_KERNEL(rk_tree_moving_histogram, uint8_t, RK_ROW_INOUT(int32_t, where), STEP_OF_GROWTH,
@@ -141,6 +147,14 @@ RK_INDEXED_KERNEL(rk_tree_plain_add, PLAIN_WAY_DOWN, RK_ROW_IN(int32_t, where),
     RK_CELL(margin, rk_row, output) += values.data[next];
 }
 
+/* For rows that are at their leaves already. */
+RK_INDEXED_KERNEL(rk_tree_add_at_leaves, RK_ROW_IN(int32_t, where), RK_TABLE_IN(float, values),
+                  RK_PARAM(int32_t, output), RK_INOUT(float, margin))
+{
+    RK_CELL(margin, rk_row, output) +=
+        values.data[RK_AT(where, rk_row) ^ RK_AT(where, rk_row) >> 31];
+}
+
 RK_INDEXED_KERNEL(rk_tree_leaves, WAY_DOWN, RK_ROW_IN(int32_t, where),
                   RK_TABLE_IN(int32_t, numbers), RK_ROW_OUT(int32_t, leaves))
 {
@@ -185,14 +199,9 @@ static rk_vector *cells_of(const rk_grower *grower, rk_type type)
     return rk_info_of(cells).type == type ? cells : NULL;
 }
 
-static int32_t set_word_of(const rk_grower *grower)
-{
-    return (int32_t)(rk_set_of(grower->rules, grower->records) - (const uint32_t *)grower->records);
-}
-
-#define BIND_WAY_DOWN(grower)                                                            \
-    .bytes = cells_of(grower, RK_U8), .shorts = cells_of(grower, RK_U16),                \
-    .found = (grower)->found, .set_word = set_word_of(grower), .nodes = (grower)->nodes, \
+#define BIND_WAY_DOWN(grower)                                                               \
+    .bytes = cells_of(grower, RK_U8), .shorts = cells_of(grower, RK_U16),                   \
+    .found = (grower)->found, .set_word = rk_set_word_of(grower), .nodes = (grower)->nodes, \
     .routes = (grower)->routes, .where = (grower)->where
 
 /* The model does not depend on the pool's size, but the steps do, and ranks take those together. */
@@ -252,6 +261,8 @@ static rk_vector *plain_cells(const rk_grower *grower)
 
 rk_status rk_descend(rk_grower *grower)
 {
+    if (rk_blocks_pay(grower))
+        return rk_descend_blocks(grower);
     if (plain_cells(grower))
         return RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_plain_descend,
                                  all_rows(grower), .bytes = plain_cells(grower),
@@ -268,14 +279,32 @@ rk_status rk_descend(rk_grower *grower)
     .column = rk_column_of(grower, plane), .first = step.first, .paired = step.paired,            \
     .count = step.count
 
+static rk_status sum_fixed(rk_grower *grower, rk_growth_step step, rk_vector *sums)
+{
+    const rk_range blocks = {0, grower->data->rows, 1024};
+    if (step.first == 0)
+        RK_TRY(RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_fix, blocks,
+                                 .pairs = grower->pairs, .nodes = grower->nodes,
+                                 .column = rk_column_of(grower, 0), .block = (int32_t)blocks.step,
+                                 .g = grower->fixed[0], .h = grower->fixed[1]));
+    return rk_collective_step(
+        grower, RK_TRANSFORM_WITH(grower->context, &rk_over_ranks, rk_tree_fixed_histogram,
+                                  all_rows(grower), .cells = grower->data->cells,
+                                  .starts = grower->starts, .sums = sums, .where = grower->where,
+                                  .g = grower->fixed[0], .h = grower->fixed[1], .first = step.first,
+                                  .paired = step.paired, .count = step.count));
+}
+
 rk_status rk_sum_rows(rk_grower *grower, rk_growth_step step, int32_t plane, rk_vector *sums)
 {
+    if (grower->fixed[0])
+        return sum_fixed(grower, step, sums);
     rk_vector *bytes = cells_of(grower, RK_U8);
     const rk_tree_histogram_args still = {BIND_STEP(grower)};
     const rk_tree_plain_histogram_args plain = {BIND_STEP(grower), .bytes = bytes,
                                                 .routes = grower->routes};
     const rk_tree_moving_histogram_args moving = {BIND_STEP(grower), .bytes = bytes,
-                                                  .set_word = set_word_of(grower),
+                                                  .set_word = rk_set_word_of(grower),
                                                   .routes = grower->routes};
     const rk_kernel *kernel = bytes ? &rk_tree_histogram_kernel : &rk_tree_wide_histogram_kernel;
     const void *args = &still;
@@ -311,6 +340,12 @@ static rk_status spread(rk_grower *grower, const rk_tree *trees, size_t size, rk
 rk_status rk_grower_add(rk_grower *grower, const rk_tree *trees, rk_vector *margin)
 {
     RK_TRY(spread(grower, trees, (size_t)grower->growth.outputs * sizeof(float), grower->values));
+    if (rk_blocks_pay(grower) && grower->growth.outputs == 1) {
+        RK_TRY(rk_descend_blocks(grower));
+        return RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_add_at_leaves,
+                                 all_rows(grower), .where = grower->where, .values = grower->values,
+                                 .output = grower->output, .margin = margin);
+    }
     if (plain_cells(grower) && grower->growth.outputs == 1 && grower->trees == 1)
         return RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_plain_add, all_rows(grower),
                                  .bytes = plain_cells(grower), .routes = grower->routes,
