@@ -2,6 +2,7 @@
 #include "walk.h"
 
 #include "../data/raw_arguments.h"
+#include "block.h"
 
 #define EITHER(declare, type, name) RK_OPTIONAL(declare(type, name), 0)
 #define BOUND(span) ((span).data != (span).spare)
@@ -15,28 +16,34 @@
         EITHER(RK_OUT, int32_t, leaves)
 
 /* An absent vector's strides are 0. */
-#define WALK(row, way)                                                                  \
-    const rk_walk walk = {table.data,                                                   \
-                          row,                                                          \
-                          begin,                                                        \
-                          end,                                                          \
-                          BOUND(margin) ? ROW_OF(margin, rk_row) : ROW_OF(sum, rk_row), \
-                          ROW_OF(leaves, rk_row),                                       \
-                          margin.col_stride + sum.col_stride + leaves.col_stride};      \
-    rk_walk_row(&walk, BOUND(margin), way)
+#define WALK_OF(row)                                                                               \
+    {                                                                                              \
+        table.data, row, begin, end, BOUND(margin) ? ROW_OF(margin, rk_row) : ROW_OF(sum, rk_row), \
+            ROW_OF(leaves, rk_row), margin.col_stride + sum.col_stride + leaves.col_stride         \
+    }
 
-RK_INDEXED_KERNEL(rk_walk_dense, EITHER(RK_IN, float, floats), EITHER(RK_IN, double, doubles),
-                  WALK_ARGS)
+#define DENSE_ARGS EITHER(RK_IN, float, floats), EITHER(RK_IN, double, doubles), WALK_ARGS
+#define DENSE_ROW                                                    \
+    {                                                                \
+        ROW_OF(floats, rk_row), ROW_OF(doubles, rk_row), NULL, NULL, \
+            floats.col_stride + doubles.col_stride, 0, 0, missing    \
+    }
+
+RK_INDEXED_KERNEL(rk_walk_dense, DENSE_ARGS)
 {
-    const rk_raw_row row = {ROW_OF(floats, rk_row),
-                            ROW_OF(doubles, rk_row),
-                            NULL,
-                            NULL,
-                            floats.col_stride + doubles.col_stride,
-                            0,
-                            0,
-                            missing};
-    WALK(row, RK_WALK_FLOATS);
+    const rk_raw_row row = DENSE_ROW;
+    const rk_walk walk = WALK_OF(row);
+    rk_walk_row(&walk, BOUND(margin), RK_WALK_FLOATS);
+}
+
+/* A row of the range is the first of a block. */
+RK_INDEXED_KERNEL(rk_walk_blocks, DENSE_ARGS, RK_PARAM(int64_t, rows), RK_PARAM(int64_t, block))
+{
+    const rk_raw_row row = DENSE_ROW;
+    const rk_walk walk = WALK_OF(row);
+    rk_walk_block(&walk, rows - rk_row < block ? rows - rk_row : block,
+                  floats.row_stride + doubles.row_stride,
+                  margin.row_stride + sum.row_stride + leaves.row_stride, BOUND(margin));
 }
 
 RK_INDEXED_KERNEL(rk_walk_sparse, EITHER(RK_TABLE_IN, float, floats),
@@ -54,7 +61,8 @@ RK_INDEXED_KERNEL(rk_walk_sparse, EITHER(RK_TABLE_IN, float, floats),
                             columns.row_stride + long_columns.row_stride,
                             last - first,
                             missing};
-    WALK(row, RK_WALK_SPARSE);
+    const rk_walk walk = WALK_OF(row);
+    rk_walk_row(&walk, BOUND(margin), RK_WALK_SPARSE);
 }
 
 RK_KERNEL(rk_start_margins, RK_COLUMN_IN(double, intercept),
@@ -71,19 +79,36 @@ RK_KERNEL(rk_start_margins, RK_COLUMN_IN(double, intercept),
 /* On the CPU, every row passes through about this many nodes' trees before any sees later ones, so
  * that they stay in the second-level cache. Too few rows would not repay the launches. */
 enum { CACHED_NODES = 1 << 15, FEW_ROWS = 64 };
+enum { LEAST_BLOCK = 32 };
+
+/* How many rows go through a tree together; 1 for a row at a time. */
+static int64_t block_rows(const rk_forest *forest, const rk_raw_features *raw)
+{
+    const rk_forest_header *header = (const rk_forest_header *)forest->words;
+    if (raw->row_starts || !header->staged || raw->rows < LEAST_BLOCK)
+        return 1;
+    const int64_t fitting = RK_BLOCK_KEYS / (header->slots + 1) / 16 * 16,
+                  share = (raw->rows / rk_context_info_of(raw->context).threads / LEAST_BLOCK + 1) *
+                          LEAST_BLOCK;
+    const int64_t block = fitting < share ? fitting : share;
+    return block < RK_BLOCK_ROWS ? block : RK_BLOCK_ROWS;
+}
 
 static rk_status launch(const rk_forest *forest, const rk_raw_features *raw, int64_t begin,
-                        int64_t end, rk_prediction kind, rk_vector *out,
+                        int64_t end, int64_t block, rk_prediction kind, rk_vector *out,
                         const rk_run_options *options)
 {
-#define LAUNCH(kernel, ...)                                                                        \
-    RK_TRANSFORM_WITH(raw->context, options, kernel, rk_rows(0, raw->rows),                        \
-                      .table = forest->table, .missing = raw->missing, .begin = begin, .end = end, \
-                      .margin = kind == RK_PREDICT_MARGINS ? out : NULL,                           \
-                      .sum = kind == RK_PREDICT_ADD ? out : NULL,                                  \
-                      .leaves = kind == RK_PREDICT_LEAVES ? out : NULL,                            \
-                      .floats = rk_if_type(raw->values, RK_F32),                                   \
+    const rk_range rows = {0, raw->rows, block};
+#define LAUNCH(kernel, ...)                                                        \
+    RK_TRANSFORM_WITH(raw->context, options, kernel, rows, .table = forest->table, \
+                      .missing = raw->missing, .begin = begin, .end = end,         \
+                      .margin = kind == RK_PREDICT_MARGINS ? out : NULL,           \
+                      .sum = kind == RK_PREDICT_ADD ? out : NULL,                  \
+                      .leaves = kind == RK_PREDICT_LEAVES ? out : NULL,            \
+                      .floats = rk_if_type(raw->values, RK_F32),                   \
                       .doubles = rk_if_type(raw->values, RK_F64), __VA_ARGS__)
+    if (block > 1)
+        return LAUNCH(rk_walk_blocks, .rows = raw->rows, .block = block);
     if (!raw->row_starts)
         return LAUNCH(rk_walk_dense, );
     return LAUNCH(rk_walk_sparse, .starts = rk_if_type(raw->row_starts, RK_I32),
@@ -99,14 +124,16 @@ rk_status rk_forest_walk(const rk_forest *forest, const rk_raw_features *raw, in
     /* Every device would need all of the sparse values, so they are read where they lie. */
     options.flags |= raw->row_starts ? raw->flags : 0;
     options.label = options.label ? options.label : "predict";
+    const bool on_cpu = options.flags & RK_ON_HOST || rk_context_info_of(raw->context).devices == 0;
+    const int64_t block = on_cpu ? block_rows(forest, raw) : 1;
     int64_t step = end - begin;
-    if (forest->nodes > CACHED_NODES && raw->rows > FEW_ROWS && kind != RK_PREDICT_LEAVES &&
-        (options.flags & RK_ON_HOST || rk_context_info_of(raw->context).devices == 0))
+    if (on_cpu && block == 1 && forest->nodes > CACHED_NODES && raw->rows > FEW_ROWS &&
+        kind != RK_PREDICT_LEAVES)
         step =
             (CACHED_NODES * forest->rounds / forest->nodes / RK_SIDE_BY_SIDE + 1) * RK_SIDE_BY_SIDE;
     do {
         const int64_t stop = end - begin > step ? begin + step : end;
-        RK_TRY(launch(forest, raw, begin, stop, kind, out, &options));
+        RK_TRY(launch(forest, raw, begin, stop, block, kind, out, &options));
         kind = RK_PREDICT_ADD;
         begin = stop;
     } while (begin < end);
