@@ -21,7 +21,7 @@ target_compile_definitions(test_exported PRIVATE WITH_YYJSON=$<BOOL:${json}>
     PYTHON="$<IF:$<BOOL:${ROWKERN_TEST_PYTHON}>,${ROWKERN_TEST_PYTHON},${Python3_EXECUTABLE}>"
     SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/exported.py")
 rowkern_add_suite(growth TREES INTERNAL SOURCES growth.c growth_sampling.c growth_scenarios.c
-                  growth_problem.c growth_reference.c binning_reference.c)
+                  growth_cpu.c growth_problem.c growth_reference.c binning_reference.c)
 rowkern_add_suite(growth_chain TREES INTERNAL SOURCES growth_chain.c growth_problem.c
                   binning_reference.c DEVICES host LABELS full)
 

@@ -137,11 +137,18 @@ static void check_cells(const rk_binned *b, const matrix *x, const matrix *w)
     free(cells);
 }
 
+static int by_row_and_bin(const void *one, const void *other)
+{
+    const int32_t *a = one, *b = other;
+    return a[0] != b[0] ? a[0] - b[0] : a[1] - b[1];
+}
+
 static void check_entries(const rk_binned *b, const matrix *x)
 {
     const int64_t count = vector_info(b->entries).rows;
     int32_t(*entries)[2] = calloc((size_t)count + 1, sizeof *entries);
     ASSERT_OK(rk_vector_gather(b->entries, 0, count, entries));
+    qsort(entries, (size_t)count, sizeof *entries, by_row_and_bin);
     int64_t k = 0;
     for (int64_t row = 0; row < b->rows; row++) {
         for (int32_t f = 0; f < b->features; f++) {

@@ -6,7 +6,7 @@
 
 #include "binning_reference.h"
 #include "sweep.h"
-#include "trees/data/entry_order.h"
+#include "trees/data/bands.h"
 
 static rk_features dense(const matrix *x)
 {
@@ -132,23 +132,39 @@ START_TEST(sparse_memory_follows_the_values)
 }
 END_TEST
 
-START_TEST(ordering_keeps_every_entry)
+START_TEST(bands_keep_every_entry)
 {
-    enum { ROWS = 300000, BINS = 70001 };
-    int32_t starts[] = {0, BINS}, (*entries)[2] = calloc(ROWS, sizeof *entries);
-    bool *seen = calloc(ROWS, sizeof *seen);
+    enum { ROWS = 300000, FEATURES = 70, EACH = 1000, BLOCKS = 3 };
+    int32_t starts[FEATURES + 1], (*entries)[2] = calloc(ROWS, sizeof *entries);
+    for (int32_t f = 0; f <= FEATURES; f++)
+        starts[f] = f * EACH;
     for (int32_t row = 0; row < ROWS; row++)
-        entries[row][0] = row, entries[row][1] = row * 997 % BINS;
-    const rk_binned data = {.context = test_context(), .features = 1, .starts = starts};
-    ASSERT_OK(rk_order_entries(&data, entries, ROWS));
-    int64_t wrong = 0, leaps = 0;
-    for (int32_t k = 0; k < ROWS; k++) {
-        wrong += seen[entries[k][0]] || entries[k][1] != entries[k][0] * 997 % BINS;
-        seen[entries[k][0]] = true;
-        leaps += k > 0 && abs(entries[k][1] - entries[k - 1][1]) > 512;
+        entries[row][0] = row, entries[row][1] = row * 997 % (FEATURES * EACH);
+    rk_binned data = {.context = test_context(), .features = FEATURES, .starts = starts};
+    ASSERT_OK(rk_sort_into_bands(&data, entries, ROWS));
+    ck_assert(!data.bands != test_on("cpu"));
+
+    int64_t bands[FEATURES + 1][1 + BLOCKS] = {{0}, {FEATURES, ROWS}}, count = 1, next = 0,
+                                    wrong = 0;
+    if (data.bands) {
+        ck_assert_int_eq(vector_info(data.bands).width, 1 + BLOCKS);
+        count = vector_info(data.bands).rows - 1;
+        ASSERT_OK(rk_vector_gather(data.bands, 0, count + 1, bands));
+    }
+    bool *seen = calloc(ROWS, sizeof *seen);
+    for (int block = 1; block <= BLOCKS; block++) {
+        for (int64_t band = 0; band < count; band++) {
+            for (int64_t k = bands[band][block]; k < bands[band + 1][block]; k++) {
+                const int32_t row = entries[k][0], bin = entries[k][1];
+                wrong += k != next++ || seen[row] || bin != row * 997 % (FEATURES * EACH) ||
+                         bin / EACH < bands[band][0] || bin / EACH >= bands[band + 1][0];
+                seen[row] = true;
+            }
+        }
     }
     ck_assert_int_eq(wrong, 0);
-    ck_assert_int_eq(leaps, test_on("cpu") ? 2 : ROWS - 1); /* the CPU has three blocks */
+    ck_assert_int_eq(next, ROWS);
+    rk_vector_free(data.bands);
     free(entries);
     free(seen);
 }
@@ -518,7 +534,7 @@ void add_tests(void)
     add_loop_test(the_most_bins_fit_two_bytes, 2);
     add_loop_test(any_form_gives_the_same_bins, 8);
     add_test(sparse_memory_follows_the_values);
-    add_test(ordering_keeps_every_entry);
+    add_test(bands_keep_every_entry);
     add_test(rows_of_no_weight_have_no_say);
     add_loop_test(another_value_may_be_missing, 4);
     add_loop_test(no_rows_are_fine, 2);

@@ -6,27 +6,6 @@
 
 enum { PROBLEMS_A_TEST = 20 };
 
-static void check_margins(const nursery *n)
-{
-    const problem *p = n->problem;
-    const int outputs = p->growth.outputs;
-    rk_vector *margin =
-        ASSERT_MADE(rk_vector_new(n->data->binned.context, RK_F32, p->rows, p->outputs, NULL));
-    float *got = calloc((size_t)p->rows * p->outputs, sizeof(float));
-    ASSERT_OK(rk_vector_fill(margin, 0.5));
-    ASSERT_OK(rk_grower_add(n->grower, &n->tree, margin));
-    ASSERT_OK(rk_vector_gather(margin, 0, p->rows, got));
-    for (int row = 0; row < p->rows; row++) {
-        const float *leaf = &n->tree.values[leaf_of(&n->tree, cell(p, row, 0)) * outputs];
-        for (int k = -p->output; k < p->outputs - p->output; k++)
-            ASSERT(got[row * p->outputs + p->output + k] ==
-                       (k >= 0 && k < outputs ? 0.5F + leaf[k] : 0.5F),
-                   "row %d has the wrong margin", row);
-    }
-    free(got);
-    ASSERT_OK(rk_vector_free(margin));
-}
-
 /* Every third problem samples rows, and the grower is used before for another tree. */
 START_TEST(random_problems_give_the_references_trees)
 {
@@ -113,7 +92,9 @@ void add_tests(void)
     add_loop_test(random_problems_give_the_references_trees,
                   test_on("sim") && test_device_count() > 1 ? 6 : 15);
     add_loop_test(levels_batches_and_small_pools_give_the_same_bits, 2);
-    if (!test_on("cpu"))
+    if (test_on("cpu"))
+        add_cpu_tests();
+    else
         add_loop_test(a_memory_limit_gives_the_same_bits, 2);
     add_sampling_tests();
     add_scenario_tests();

@@ -213,6 +213,27 @@ int32_t leaf_of(const rk_tree *tree, const double *row)
     return node;
 }
 
+void check_margins(const nursery *n)
+{
+    const problem *p = n->problem;
+    const int outputs = p->growth.outputs;
+    rk_vector *margin =
+        ASSERT_MADE(rk_vector_new(n->data->binned.context, RK_F32, p->rows, p->outputs, NULL));
+    float *got = calloc((size_t)p->rows * p->outputs, sizeof(float));
+    ASSERT_OK(rk_vector_fill(margin, 0.5));
+    ASSERT_OK(rk_grower_add(n->grower, &n->tree, margin));
+    ASSERT_OK(rk_vector_gather(margin, 0, p->rows, got));
+    for (int row = 0; row < p->rows; row++) {
+        const float *leaf = &n->tree.values[leaf_of(&n->tree, cell(p, row, 0)) * outputs];
+        for (int k = -p->output; k < p->outputs - p->output; k++)
+            ASSERT(got[row * p->outputs + p->output + k] ==
+                       (k >= 0 && k < outputs ? 0.5F + leaf[k] : 0.5F),
+                   "row %d has the wrong margin", row);
+    }
+    free(got);
+    ASSERT_OK(rk_vector_free(margin));
+}
+
 void expect_same_growth(const nursery *one, const nursery *other)
 {
     const rk_tree *a = &one->tree, *b = &other->tree;

@@ -61,6 +61,9 @@ void nursery_free(nursery *n);
 bool goes_left(const rk_tree *tree, int32_t node, double value);
 int32_t leaf_of(const rk_tree *tree, const double *row);
 
+/* rk_grower_add() gives each row the value of its leaf in the last tree. */
+void check_margins(const nursery *n);
+
 /* The last trees are the same bit for bit, with the same rows in their leaves. */
 void expect_same_growth(const nursery *one, const nursery *other);
 
@@ -70,5 +73,6 @@ void expect_chain(int leaves);
 /* The parts of the suite `growth`. */
 void add_sampling_tests(void);
 void add_scenario_tests(void);
+void add_cpu_tests(void);
 
 #endif

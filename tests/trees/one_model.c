@@ -1,4 +1,5 @@
 /* Training gives one model however the work is laid out, and whatever fails on the way. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "../cluster/team.h"
@@ -11,16 +12,21 @@ static const struct {
     const char *objective, *parameters;
     bool plain; /* without weights and offsets */
     const rk_setting *settings;
+    bool sparse;
 } jobs[] = {
     {"quantile", "alpha=0.8", false,
-     SETTINGS({"subsample", "0.8"}, {"max_depth", "2"}, {"eval_metric", "mae"})},
+     SETTINGS({"subsample", "0.8"}, {"max_depth", "2"}, {"eval_metric", "mae"}), false},
     {"multi:softprob", "num_class=3", false,
      SETTINGS({"grow_policy", "lossguide"}, {"max_leaves", "9"}, {"colsample_bynode", "0.6"},
-              {"eval_metric", "auc"})},
+              {"eval_metric", "auc"}),
+     false},
     {"multi:softmax", "num_class=3", true,
      SETTINGS({"multi_strategy", "multi_output_tree"}, {"leaf_search", "1"},
-              {"eval_metric", "mlogloss"})},
-    {"rank:ndcg", NULL, true, SETTINGS({"max_cat_to_onehot", "1"}, {"eval_metric", "ndcg@3"})},
+              {"eval_metric", "mlogloss"}),
+     false},
+    {"rank:ndcg", NULL, true, SETTINGS({"max_cat_to_onehot", "1"}, {"eval_metric", "ndcg@3"}),
+     false},
+    {"reg:squarederror", NULL, false, SETTINGS({"max_depth", "3"}, {"eval_metric", "rmse"}), true},
 };
 
 typedef struct outcome {
@@ -59,6 +65,8 @@ static job job_new(int index)
     j.table = table_new(
         ASSERT_MADE(rk_objective_new(jobs[index].objective, jobs[index].parameters)), MOST_ROWS);
     j.table->weighted = j.table->shifted = !jobs[index].plain;
+    for (int at = 0; jobs[index].sparse && at < MOST_ROWS * TABLE_WIDTH; at++)
+        j.table->x[at] = at % 11 ? NAN : j.table->x[at];
     const rk_context_options options = {.size = sizeof options, .threads = 1};
     rk_context *context = ASSERT_MADE(rk_context_new(test_on("cuda") ? "cuda:0" : "cpu", &options));
     j.want = train(&j, context);

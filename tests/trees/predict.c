@@ -10,7 +10,8 @@
 
 enum { ROWS = 150 };
 
-/* Few and many features, with and without sets; deep trees; and enough nodes for several passes. */
+/* Few and many features, with and without sets; deep trees; enough nodes for several passes; and
+ * nearly the most questions that a block of rows can stage. */
 static const model_shape shapes[] = {
     {"reg:squarederror", NULL, 5, 1, 19, 12, false, false},
     {"binary:logistic", NULL, 8, 1, 21, 40, true, false},
@@ -19,6 +20,8 @@ static const model_shape shapes[] = {
     {"multi:softprob", "num_class=3", 7, 3, 11, 9, true, false},
     {"multi:softmax", "num_class=4", 6, 4, 18, 9, true, true},
     {"reg:squarederror", NULL, 9, 1, 43, 1500, false, false},
+    {"reg:squarederror", NULL, 400, 1, 43, 1500, false, false},
+    {"reg:squarederror", NULL, 120, 1, 50, 100, true, false},
     {"reg:squarederror", NULL, 3, 2, 0, 1, false, false},
 };
 
@@ -87,6 +90,19 @@ START_TEST(dense_rows_in_any_memory)
     for (int64_t at = 0; at < ROWS * f.shape->width; at++)
         f.rows[at] = isnan(f.rows[at]) && at % 2 ? -999 : f.rows[at];
     expect_margins(&f, FEATURES(.values = f.values, .has_missing = 1, .missing = -999));
+    fixture_free(&f);
+}
+END_TEST
+
+START_TEST(the_host_predicts_when_asked)
+{
+    fixture f = fixture_new(&shapes[4], test_context());
+    const rk_run_options on_host = {.size = sizeof on_host, .flags = RK_ON_HOST};
+    ASSERT_OK(rk_vector_fill(f.out, NAN));
+    move_to_devices(f.out, NULL);
+    ASSERT_OK(rk_predict(f.predictor, FEATURES(.values = f.values), f.out,
+                         OPTIONS(.kind = RK_PREDICT_MARGINS, .run = &on_host)));
+    expect(f.out, f.margins);
     fixture_free(&f);
 }
 END_TEST
@@ -310,6 +326,7 @@ void add_tests(void)
     add_loop_test(sparse_rows_leave_out_what_is_missing, COUNT(shapes));
     add_loop_test(leaves_offsets_and_ranges_of_rounds, COUNT(shapes) - 1);
     add_loop_test(values_have_the_link_in_batches_and_in_single_rows, COUNT(shapes));
+    add_test(the_host_predicts_when_asked);
     add_test(a_chain_of_100001_nodes_predicts_saves_and_loads);
     add_test(threads_share_a_predictor_that_outlives_its_model);
     add_test(bad_arguments_are_named);

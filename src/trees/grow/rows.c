@@ -1,8 +1,8 @@
 /* The passes over the rows: choosing those that count, summing them, and moving them down. */
 #include "routes.h"
 
-/* How many gradients and hessians have each exponent decides their fixed point. The CPU grows one
- * tree at a time, and a loop over that would cost half as much again. */
+/* How many gradients and hessians have each exponent decides their fixed point. For one tree, a
+ * loop over the trees would cost half as much again. */
 #define SURVEY(name, trees)                                                                       \
     RK_INDEXED_KERNEL(name, RK_IN(float, pairs), RK_OPTIONAL(RK_ROW_IN(float, weight), 1),        \
                       RK_PARAM(int32_t, output), RK_PARAM(int32_t, outputs),                      \
@@ -185,7 +185,6 @@ TRANSPOSE(rk_tree_wide_transpose, uint16_t)
 
 #include <string.h>
 
-#include "../calls.h"
 #include "grower.h"
 
 static rk_range all_rows(const rk_grower *grower)
@@ -247,9 +246,8 @@ rk_status rk_survey_rows(rk_grower *grower, rk_vector *weight)
                                       .first_row = grower->data->first_row,
                                       .where = grower->where,
                                       .exponents = grower->exponents};
-    const rk_kernel *kernel = rk_context_info_of(grower->context).devices
-                                  ? &rk_tree_survey_kernel
-                                  : &rk_tree_lone_survey_kernel;
+    const rk_kernel *kernel =
+        grower->trees == 1 ? &rk_tree_lone_survey_kernel : &rk_tree_survey_kernel;
     return rk_collective_step(
         grower, rk_transform(grower->context, kernel, all_rows(grower), &args, &rk_over_ranks));
 }
