@@ -34,14 +34,21 @@ typedef struct band {
     uint16_t owners[RK_BAND_BINS];
 } band;
 
-/* Whether an entry counts is a toss-up, so up to 64 are asked first, with no branch. */
+RK_INLINE int64_t lowest_bit(int64_t bits)
+{
+    return (int64_t)(rk_math_bits((double)(bits & -bits)) >> 52) - 1023;
+}
+
+/* Whether an entry counts is a toss-up, so up to this many are asked first, with no branch. */
+enum { ASKED_AT_ONCE = 56 };
+
 RK_INLINE void add_entries(const band *b, const int32_t *entries, int64_t count)
 {
-    uint64_t counting = 0;
+    int64_t counting = 0;
     for (int64_t k = 0; k < count; k++)
         counting = 2 * counting + b->summed[entries[2 * k]];
     for (; counting; counting &= counting - 1) {
-        const int32_t *entry = entries + 2 * (count - 1 - __builtin_ctzll(counting));
+        const int32_t *entry = entries + 2 * (count - 1 - lowest_bit(counting));
         const int32_t *addend = b->addends + (int64_t)ADDEND_FIELDS * entry[0];
         const int32_t owner = b->owners[(uint32_t)(entry[1] - b->start) % RK_BAND_BINS];
         rk_sums *bins = b->bins + addend[SLOT] * b->bins_apart;
@@ -88,8 +95,8 @@ RK_INDEXED_KERNEL(rk_tree_band_histogram, BANDS, RK_TABLE_IN(int64_t, table),
     for (int64_t block = 1; block < bands.width; block++) {
         const int64_t end = RK_CELL(bands, rk_row + 1, block);
         int64_t at = RK_CELL(bands, rk_row, block);
-        for (; at + 64 <= end; at += 64)
-            add_entries(&b, entries.data + 2 * at, 64);
+        for (; at + ASKED_AT_ONCE <= end; at += ASKED_AT_ONCE)
+            add_entries(&b, entries.data + 2 * at, ASKED_AT_ONCE);
         add_entries(&b, entries.data + 2 * at, end - at);
     }
 

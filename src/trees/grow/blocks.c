@@ -54,7 +54,6 @@ RK_INDEXED_KERNEL(rk_tree_descend_blocks, SPLITS, RK_PARAM(int32_t, block),
             column[k] & (nodes[k] == (uint8_t)node ? 255 : 0);
     }
     RK_SIMD for (int64_t k = 0; k < rows; k++) places[k] = (uint16_t)(nodes[k] * CELLS + cells[k]);
-#pragma GCC unroll 8
     for (int64_t k = 0; k < rows; k++)
         cells[k] = turns.data[places[k]];
     RK_SIMD for (int64_t k = 0; k < rows; k++)
