@@ -34,7 +34,7 @@ RK_INLINE bool rk_passes_screen(rk_screen s, const rk_sums *running, rk_sums bas
     const uint64_t bits = rk_math_bits(zero), *words = (const uint64_t *)running;
     uint64_t all_fail = ~(uint64_t)0, strays = 0;
     for (int64_t k = 0; k < RK_CHUNK_BINS; k++) {
-        const uint64_t counts = 0 - (uint64_t)(k >= own && k < offered);
+        const uint64_t counts = 0 - ((uint64_t)((own - 1 - k) & (k - offered)) >> 63);
         const uint64_t g = bits + (uint64_t)base.g + (words[2 * k] & counts),
                        h = bits + (uint64_t)base.h + (words[2 * k + 1] & counts);
         strays |= (g ^ bits) | (h ^ bits);

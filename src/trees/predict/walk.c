@@ -81,15 +81,16 @@ RK_KERNEL(rk_start_margins, RK_COLUMN_IN(double, intercept),
 enum { CACHED_NODES = 1 << 15, FEW_ROWS = 64 };
 enum { LEAST_BLOCK = 32 };
 
-/* How many rows go through a tree together; 1 for a row at a time. */
+/* How many rows go through a tree together; 1 for a row at a time. Blocks need SIMD of 8 lanes. */
 static int64_t block_rows(const rk_forest *forest, const rk_raw_features *raw)
 {
     const rk_forest_header *header = (const rk_forest_header *)forest->words;
-    if (raw->row_starts || !header->staged || raw->rows < LEAST_BLOCK)
+    const rk_context_info info = rk_context_info_of(raw->context);
+    if (raw->row_starts || !header->staged || raw->rows < LEAST_BLOCK ||
+        strcmp(info.cpu_level, "baseline") == 0)
         return 1;
     const int64_t fitting = RK_BLOCK_KEYS / (header->slots + 1) / 16 * 16,
-                  share = (raw->rows / rk_context_info_of(raw->context).threads / LEAST_BLOCK + 1) *
-                          LEAST_BLOCK;
+                  share = (raw->rows / info.threads / LEAST_BLOCK + 1) * LEAST_BLOCK;
     const int64_t block = fitting < share ? fitting : share;
     return block < RK_BLOCK_ROWS ? block : RK_BLOCK_ROWS;
 }
