@@ -157,11 +157,11 @@ rk_status rk_open_bands(rk_grower *grower)
 rk_status rk_sum_bands(rk_grower *grower, rk_growth_step step, int32_t plane)
 {
     RK_TRY(rk_reserve_rows(grower->tallies, rk_info_of(grower->pool).rows / grower->rules->planes));
-    RK_TRY(RK_TRANSFORM_WITH(
-        grower->context, &rk_queued, rk_tree_addends, rk_rows(0, grower->data->rows),
-        .where = grower->where, .pairs = grower->pairs, .nodes = grower->nodes, .plane = plane,
-        .column = rk_column_of(grower, plane), .first = step.first, .paired = step.paired,
-        .count = step.count, .summed = grower->summed, .addends = grower->addends));
+    RK_TRY(RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_addends, rk_all_rows(grower),
+                             .where = grower->where, .pairs = grower->pairs, .nodes = grower->nodes,
+                             .plane = plane, .column = rk_column_of(grower, plane),
+                             .first = step.first, .paired = step.paired, .count = step.count,
+                             .summed = grower->summed, .addends = grower->addends));
     return OVER_BANDS(grower, rk_tree_band_histogram, .table = grower->rules_table,
                       .nodes = grower->nodes, .summed = grower->summed, .addends = grower->addends,
                       .plane = plane, .first = step.first, .paired = step.paired,

@@ -43,8 +43,8 @@ rk_status rk_sum_root(rk_grower *grower, int32_t plane)
     return rk_collective_step(
         grower,
         RK_TRANSFORM_WITH(grower->context, &rk_over_ranks, rk_tree_sparse_total,
-                          rk_rows(0, grower->data->rows), .where = grower->where,
-                          .pairs = grower->pairs, .nodes = grower->nodes, .plane = plane,
+                          rk_all_rows(grower), .where = grower->where, .pairs = grower->pairs,
+                          .nodes = grower->nodes, .plane = plane,
                           .column = rk_column_of(grower, plane), .sums = grower->root_sums));
 }
 

@@ -140,12 +140,12 @@ static rk_status choose_steps(rk_grower *grower)
                       (size_t)(cells.rows * cells.width) < quarter / 2;
     if (grower->data->cells && (!info.devices || pays))
         RK_TRY(rk_copy_columns(grower, !info.devices));
-    if (!info.devices && cells.type == RK_U8 && grower->data->cells) {
-        RK_TRY(rk_open_blocks(grower));
-        for (int k = 0; k < 2 && rules->planes == 1; k++)
-            RK_TRY(rk_make_vector(grower->context, RK_I32, cells.rows, 1, "fixed pairs",
-                                  &grower->fixed[k]));
-    }
+    if (info.devices || cells.type != RK_U8)
+        return RK_OK;
+    RK_TRY(rk_open_blocks(grower));
+    for (int k = 0; k < 2 && rules->planes == 1; k++)
+        RK_TRY(rk_make_vector(grower->context, RK_I32, cells.rows, 1, "fixed pairs",
+                              &grower->fixed[k]));
     return RK_OK;
 }
 

@@ -42,7 +42,8 @@ struct rk_grower {
     rk_vector *where;   /* each row's node in each tree, complemented if the row does not count */
     rk_vector *found;   /* sparse data: for each row, 1 + the cell that its node splits on, or 0 */
     rk_vector *summed, *addends, *tallies; /* NULL unless the data is summed by bands */
-    rk_vector *turns, *fixed[2];           /* NULL unless the rows can go by blocks */
+    rk_vector *turns;                      /* NULL unless the rows can go down by blocks */
+    rk_vector *fixed[2]; /* the tree's gradients and hessians in fixed point; or NULL */
     rk_vector *exponents, *root_sums, *fresh[RK_SIZE_CLASSES], *pool, *order, *best;
     rk_vector *nodes, *routes, *tasks, *values, *numbers;
 
@@ -73,6 +74,24 @@ static inline int32_t rk_column_of(const rk_grower *grower, int32_t plane)
     return plane < grower->growth.outputs ? 2 * (grower->output + plane) : -1;
 }
 
+static inline rk_range rk_all_rows(const rk_grower *grower)
+{
+    return rk_rows(0, grower->data->rows);
+}
+
+/* The cells to move rows with, or NULL if they have another type. */
+static inline rk_vector *rk_cells_of(const rk_grower *grower, rk_type type)
+{
+    rk_vector *cells = grower->columns ? grower->columns : grower->data->cells;
+    return rk_info_of(cells).type == type ? cells : NULL;
+}
+
+/* Those, if they are bytes with no categories. */
+static inline rk_vector *rk_plain_cells(const rk_grower *grower)
+{
+    return grower->rules->categoricals ? NULL : rk_cells_of(grower, RK_U8);
+}
+
 /* Where a node's set starts, in words of 32 bits. */
 static inline int32_t rk_set_word_of(const rk_grower *grower)
 {
@@ -96,9 +115,11 @@ rk_status rk_rules_new(const rk_binned *data, const rk_growth *growth, rk_split_
 
 /* rows.c */
 rk_status rk_agree_on_slots(rk_grower *grower);
-rk_status rk_copy_columns(rk_grower *grower, bool on_host);
 rk_status rk_survey_rows(rk_grower *grower, rk_vector *weight);
 rk_status rk_sum_rows(rk_grower *grower, rk_growth_step step, int32_t plane, rk_vector *sums);
+
+/* moves.c */
+rk_status rk_copy_columns(rk_grower *grower, bool on_host);
 rk_status rk_descend(rk_grower *grower);
 
 /* blocks.c: a quicker rk_descend, for the steps where it pays. */
@@ -106,7 +127,7 @@ rk_status rk_open_blocks(rk_grower *grower);
 bool rk_blocks_pay(const rk_grower *grower);
 rk_status rk_descend_blocks(rk_grower *grower);
 
-/* entries.c: the same for sparse data. */
+/* entries.c: sums and moves for sparse data. */
 rk_status rk_sum_entries(rk_grower *grower, rk_growth_step step, int32_t plane, rk_vector *sums);
 rk_status rk_sum_root(rk_grower *grower, int32_t plane);
 rk_status rk_find_entries(rk_grower *grower);

@@ -30,4 +30,12 @@ RK_INLINE int32_t next_node(rk_route route, uint32_t cell, const uint32_t *words
     const int32_t next =                                          \
         next_node(route, cell, (const uint32_t *)nodes.data, 2 * nodes.width * (node) + set_word)
 
+/* The same in half the instructions, for bytes with no categories. It also declares `idle`. */
+#define PLAIN_WAY_DOWN RK_IN(uint8_t, bytes), RK_TABLE_IN(int64_t, routes)
+#define GO_PLAINLY_DOWN                                                                  \
+    const int32_t idle = RK_AT(where, rk_row) >> 31;                                     \
+    const rk_route route = ((const rk_route *)routes.data)[RK_AT(where, rk_row) ^ idle]; \
+    const int32_t next =                                                                 \
+        route.next + (RK_CELL(bytes, rk_row, route.feature) - route.low < route.span)
+
 #endif

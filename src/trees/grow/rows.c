@@ -1,4 +1,4 @@
-/* The passes over the rows: choosing those that count, summing them, and moving them down. */
+/* The passes over the rows: choosing those that count, and summing them. */
 #include "routes.h"
 
 /* How many gradients and hessians have each exponent decides their fixed point. For one tree, a
@@ -87,45 +87,6 @@ RK_HISTOGRAM_KERNEL(rk_tree_moving_histogram, uint8_t, RK_ROW_INOUT(int32_t, whe
     PUT_PAIR_OF(next ^ idle);
 }
 
-/* The caller binds one of the first three. */
-#define WAY_DOWN                                                                    \
-    RK_OPTIONAL(RK_IN(uint8_t, bytes), 0), RK_OPTIONAL(RK_IN(uint16_t, shorts), 0), \
-        RK_OPTIONAL(RK_ROW_IN(uint64_t, found), 0), RK_TABLE_IN(int64_t, nodes), ROUTES
-#define GO_DOWN(node)                                                                     \
-    FOLLOW_ROUTE(node, bytes.data != bytes.spare     ? RK_CELL(bytes, rk_row, feature)    \
-                       : shorts.data != shorts.spare ? RK_CELL(shorts, rk_row, feature)   \
-                       : RK_AT(found, rk_row)        ? (uint32_t)RK_AT(found, rk_row) - 1 \
-                                                     : RK_ABSENT_CELL)
-
-RK_INDEXED_KERNEL(rk_tree_descend, WAY_DOWN, RK_ROW_INOUT(int32_t, where))
-{
-    const int32_t idle = RK_AT(where, rk_row) >> 31, node = RK_AT(where, rk_row) ^ idle;
-    GO_DOWN(node);
-    RK_AT(where, rk_row) = next ^ idle;
-}
-
-/* These two take the last step down without storing it. */
-RK_INDEXED_KERNEL(rk_tree_add, WAY_DOWN, RK_IN(int32_t, where), RK_TABLE_IN(float, values),
-                  RK_PARAM(int32_t, output), RK_INOUT(float, margin))
-{
-    for (int64_t tree = 0; tree < where.width; tree++) {
-        const int32_t node = RK_CELL(where, rk_row, tree) ^ RK_CELL(where, rk_row, tree) >> 31;
-        GO_DOWN(node);
-        RK_CELL(margin, rk_row, output + tree) += RK_AT(values, next);
-        for (int64_t k = 1; k < values.width; k++)
-            RK_CELL(margin, rk_row, output + k) += RK_CELL(values, next, k);
-    }
-}
-
-/* Three of those once more, in half the instructions, for bytes with no categories. The last is for
- * one tree of one output. */
-#define PLAIN_WAY_DOWN RK_IN(uint8_t, bytes), RK_TABLE_IN(int64_t, routes)
-#define GO_PLAINLY_DOWN                                                                  \
-    const int32_t idle = RK_AT(where, rk_row) >> 31;                                     \
-    const rk_route route = ((const rk_route *)routes.data)[RK_AT(where, rk_row) ^ idle]; \
-    const int32_t next =                                                                 \
-        route.next + (RK_CELL(bytes, rk_row, route.feature) - route.low < route.span)
-
 RK_HISTOGRAM_KERNEL(rk_tree_plain_histogram, uint8_t, RK_ROW_INOUT(int32_t, where), STEP_OF_GROWTH,
                     PLAIN_WAY_DOWN)
 {
@@ -134,74 +95,16 @@ RK_HISTOGRAM_KERNEL(rk_tree_plain_histogram, uint8_t, RK_ROW_INOUT(int32_t, wher
     PUT_PAIR_OF(next ^ idle);
 }
 
-RK_INDEXED_KERNEL(rk_tree_plain_descend, PLAIN_WAY_DOWN, RK_ROW_INOUT(int32_t, where))
-{
-    GO_PLAINLY_DOWN;
-    RK_AT(where, rk_row) = next ^ idle;
-}
-
-RK_INDEXED_KERNEL(rk_tree_plain_add, PLAIN_WAY_DOWN, RK_ROW_IN(int32_t, where),
-                  RK_TABLE_IN(float, values), RK_PARAM(int32_t, output), RK_INOUT(float, margin))
-{
-    GO_PLAINLY_DOWN;
-    RK_CELL(margin, rk_row, output) += values.data[next];
-}
-
-/* For rows that are at their leaves already. */
-RK_INDEXED_KERNEL(rk_tree_add_at_leaves, RK_ROW_IN(int32_t, where), RK_TABLE_IN(float, values),
-                  RK_PARAM(int32_t, output), RK_INOUT(float, margin))
-{
-    RK_CELL(margin, rk_row, output) +=
-        values.data[RK_AT(where, rk_row) ^ RK_AT(where, rk_row) >> 31];
-}
-
-RK_INDEXED_KERNEL(rk_tree_leaves, WAY_DOWN, RK_ROW_IN(int32_t, where),
-                  RK_TABLE_IN(int32_t, numbers), RK_ROW_OUT(int32_t, leaves))
-{
-    const int32_t idle = RK_AT(where, rk_row) >> 31, node = RK_AT(where, rk_row) ^ idle;
-    GO_DOWN(node);
-    RK_AT(leaves, rk_row) = RK_AT(numbers, next) ^ idle;
-}
-
 RK_INDEXED_KERNEL(rk_tree_slots, RK_PARAM(int32_t, own), RK_FOLD_MIN(int32_t, least))
 {
     *least = own;
 }
 
-/* A row of the range is a block of rows, which is read from the cache once for each column. */
-enum { TRANSPOSED_ROWS = 64 };
-#define TRANSPOSE(name, type)                                                                    \
-    RK_INDEXED_KERNEL(name, RK_IN(type, cells), RK_PARAM(int32_t, block), RK_OUT(type, columns)) \
-    {                                                                                            \
-        const int64_t end = rk_row + block < columns.end ? rk_row + block : columns.end;         \
-        for (int64_t column = 0; column < columns.width; column++)                               \
-            for (int64_t row = rk_row; row < end; row++)                                         \
-                RK_CELL(columns, row, column) = RK_CELL(cells, row, column);                     \
-    }
-TRANSPOSE(rk_tree_transpose, uint8_t)
-TRANSPOSE(rk_tree_wide_transpose, uint16_t)
-
 #if RK_HOST_CODE
-
-#include <string.h>
 
 #include "grower.h"
 
-static rk_range all_rows(const rk_grower *grower)
-{
-    return rk_rows(0, grower->data->rows);
-}
-
-static rk_vector *cells_of(const rk_grower *grower, rk_type type)
-{
-    rk_vector *cells = grower->columns ? grower->columns : grower->data->cells;
-    return rk_info_of(cells).type == type ? cells : NULL;
-}
-
-#define BIND_WAY_DOWN(grower)                                                               \
-    .bytes = cells_of(grower, RK_U8), .shorts = cells_of(grower, RK_U16),                   \
-    .found = (grower)->found, .set_word = rk_set_word_of(grower), .nodes = (grower)->nodes, \
-    .routes = (grower)->routes, .where = (grower)->where
+enum { FIXED_AT_ONCE = 1024 };
 
 /* The model does not depend on the pool's size, but the steps do, and ranks take those together. */
 rk_status rk_agree_on_slots(rk_grower *grower)
@@ -216,22 +119,6 @@ rk_status rk_agree_on_slots(rk_grower *grower)
     grower->most_slots = (int32_t)least;
     grower->slots_agreed = true;
     return RK_OK;
-}
-
-rk_status rk_copy_columns(rk_grower *grower, bool on_host)
-{
-    const rk_binned *data = grower->data;
-    const rk_type type = rk_info_of(data->cells).type;
-    const rk_vector_options options = {
-        .size = sizeof options, .label = "bins by column", .order = RK_COLUMN_MAJOR};
-    grower->columns = rk_vector_new(grower->context, type, data->rows, data->features, &options);
-    if (!grower->columns)
-        return rk_last_status();
-    const rk_tree_transpose_args args = {data->cells, on_host ? TRANSPOSED_ROWS : 1,
-                                         grower->columns};
-    return rk_transform(grower->context,
-                        type == RK_U8 ? &rk_tree_transpose_kernel : &rk_tree_wide_transpose_kernel,
-                        (rk_range){0, data->rows, args.block}, &args, NULL);
 }
 
 rk_status rk_survey_rows(rk_grower *grower, rk_vector *weight)
@@ -249,26 +136,7 @@ rk_status rk_survey_rows(rk_grower *grower, rk_vector *weight)
     const rk_kernel *kernel =
         grower->trees == 1 ? &rk_tree_lone_survey_kernel : &rk_tree_survey_kernel;
     return rk_collective_step(
-        grower, rk_transform(grower->context, kernel, all_rows(grower), &args, &rk_over_ranks));
-}
-
-static rk_vector *plain_cells(const rk_grower *grower)
-{
-    return grower->rules->categoricals ? NULL : cells_of(grower, RK_U8);
-}
-
-rk_status rk_descend(rk_grower *grower)
-{
-    if (rk_blocks_pay(grower))
-        return rk_descend_blocks(grower);
-    if (plain_cells(grower))
-        return RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_plain_descend,
-                                 all_rows(grower), .bytes = plain_cells(grower),
-                                 .routes = grower->routes, .where = grower->where);
-    RK_TRY(rk_find_entries(grower));
-    const rk_tree_descend_args args = {BIND_WAY_DOWN(grower)};
-    return rk_transform(grower->context, &rk_tree_descend_kernel, all_rows(grower), &args,
-                        &rk_queued);
+        grower, rk_transform(grower->context, kernel, rk_all_rows(grower), &args, &rk_over_ranks));
 }
 
 #define BIND_STEP(grower)                                                                         \
@@ -279,7 +147,7 @@ rk_status rk_descend(rk_grower *grower)
 
 static rk_status sum_fixed(rk_grower *grower, rk_growth_step step, rk_vector *sums)
 {
-    const rk_range blocks = {0, grower->data->rows, 1024};
+    const rk_range blocks = {0, grower->data->rows, FIXED_AT_ONCE};
     if (step.first == 0)
         RK_TRY(RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_fix, blocks,
                                  .pairs = grower->pairs, .nodes = grower->nodes,
@@ -287,7 +155,7 @@ static rk_status sum_fixed(rk_grower *grower, rk_growth_step step, rk_vector *su
                                  .g = grower->fixed[0], .h = grower->fixed[1]));
     return rk_collective_step(
         grower, RK_TRANSFORM_WITH(grower->context, &rk_over_ranks, rk_tree_fixed_histogram,
-                                  all_rows(grower), .cells = grower->data->cells,
+                                  rk_all_rows(grower), .cells = grower->data->cells,
                                   .starts = grower->starts, .sums = sums, .where = grower->where,
                                   .g = grower->fixed[0], .h = grower->fixed[1], .first = step.first,
                                   .paired = step.paired, .count = step.count));
@@ -297,7 +165,7 @@ rk_status rk_sum_rows(rk_grower *grower, rk_growth_step step, int32_t plane, rk_
 {
     if (grower->fixed[0])
         return sum_fixed(grower, step, sums);
-    rk_vector *bytes = cells_of(grower, RK_U8);
+    rk_vector *bytes = rk_cells_of(grower, RK_U8);
     const rk_tree_histogram_args still = {BIND_STEP(grower)};
     const rk_tree_plain_histogram_args plain = {BIND_STEP(grower), .bytes = bytes,
                                                 .routes = grower->routes};
@@ -307,60 +175,12 @@ rk_status rk_sum_rows(rk_grower *grower, rk_growth_step step, int32_t plane, rk_
     const rk_kernel *kernel = bytes ? &rk_tree_histogram_kernel : &rk_tree_wide_histogram_kernel;
     const void *args = &still;
     if (grower->sums_move && step.first > 0 && plane == 0) {
-        kernel = plain_cells(grower) ? &rk_tree_plain_histogram_kernel
-                                     : &rk_tree_moving_histogram_kernel;
-        args = plain_cells(grower) ? (const void *)&plain : &moving;
+        kernel = rk_plain_cells(grower) ? &rk_tree_plain_histogram_kernel
+                                        : &rk_tree_moving_histogram_kernel;
+        args = rk_plain_cells(grower) ? (const void *)&plain : &moving;
     }
     return rk_collective_step(
-        grower, rk_transform(grower->context, kernel, all_rows(grower), args, &rk_over_ranks));
-}
-
-/* Fills `table` with `size` bytes for each node, from the values of `trees`; or, for NULL, with
- * its number. A node that the tree has no room for counts as its ancestor that it has.
- */
-static rk_status spread(rk_grower *grower, const rk_tree *trees, size_t size, rk_vector *table)
-{
-    RK_TRY(rk_reserve_rows(table, grower->count));
-    rk_shard shard = {.size = sizeof shard};
-    RK_TRY(rk_vector_acquire(table, RK_HOST, RK_WRITE, &shard));
-    char *by_node = shard.data;
-    for (size_t node = 0; node < (size_t)grower->count; node++) {
-        const rk_mark *mark = &grower->marks[node];
-        memcpy(by_node + node * size,
-               mark->number < 0 ? by_node + (size_t)mark->parent * size
-               : trees ? (const char *)trees[mark->tree].values + (size_t)mark->number * size
-                       : (const char *)&mark->number,
-               size);
-    }
-    return rk_vector_release(table);
-}
-
-rk_status rk_grower_add(rk_grower *grower, const rk_tree *trees, rk_vector *margin)
-{
-    RK_TRY(spread(grower, trees, (size_t)grower->growth.outputs * sizeof(float), grower->values));
-    if (rk_blocks_pay(grower) && grower->growth.outputs == 1) {
-        RK_TRY(rk_descend_blocks(grower));
-        return RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_add_at_leaves,
-                                 all_rows(grower), .where = grower->where, .values = grower->values,
-                                 .output = grower->output, .margin = margin);
-    }
-    if (plain_cells(grower) && grower->growth.outputs == 1 && grower->trees == 1)
-        return RK_TRANSFORM_WITH(grower->context, &rk_queued, rk_tree_plain_add, all_rows(grower),
-                                 .bytes = plain_cells(grower), .routes = grower->routes,
-                                 .where = grower->where, .values = grower->values,
-                                 .output = grower->output, .margin = margin);
-    const rk_tree_add_args args = {BIND_WAY_DOWN(grower), .values = grower->values,
-                                   .output = grower->output, .margin = margin};
-    return rk_transform(grower->context, &rk_tree_add_kernel, all_rows(grower), &args, &rk_queued);
-}
-
-rk_status rk_grower_leaves(rk_grower *grower, rk_vector *leaves)
-{
-    RK_TRY(spread(grower, NULL, sizeof(int32_t), grower->numbers));
-    const rk_tree_leaves_args args = {BIND_WAY_DOWN(grower), .numbers = grower->numbers,
-                                      .leaves = leaves};
-    return rk_transform(grower->context, &rk_tree_leaves_kernel, all_rows(grower), &args,
-                        &rk_queued);
+        grower, rk_transform(grower->context, kernel, rk_all_rows(grower), args, &rk_over_ranks));
 }
 
 #endif
