@@ -195,14 +195,17 @@
 #ifdef NDEBUG
 #define RK_CELL(span, row, col) ((span).data[RK_OFFSET(span, row, col)])
 #else
-#define RK_CELL(span, row, col)                                                      \
-    (*RK_AFTER(rk_inside ? (span).data + RK_OFFSET(span, rk_r, rk_c) : (span).spare, \
-               const int64_t rk_r = (row), rk_c = (col);                             \
-               const bool rk_inside =                                                \
-                   RK_REQUIRE(rk_r >= (span).begin && rk_r < (span).end, rk_r,       \
-                              "a row of '" #span "' must be in its span") &&         \
-                   RK_REQUIRE(rk_c >= 0 && rk_c < (span).width, rk_c,                \
-                              "a column of '" #span "' must be below its width")))
+/* Each use has names of its own, since one may stand in the row of another. */
+#define RK_CELL(span, row, col) \
+    RK_CHECKED_CELL(span, #span, row, col, RK_JOIN(rk_r, __COUNTER__), RK_JOIN(rk_c, __COUNTER__))
+#define RK_CHECKED_CELL(span, name, row, col, r, c)                            \
+    (*RK_AFTER(rk_inside ? (span).data + RK_OFFSET(span, r, c) : (span).spare, \
+               const int64_t r = (row), c = (col);                             \
+               const bool rk_inside =                                          \
+                   RK_REQUIRE(r >= (span).begin && r < (span).end, r,          \
+                              "a row of '" name "' must be in its span") &&    \
+                   RK_REQUIRE(c >= 0 && c < (span).width, c,                   \
+                              "a column of '" name "' must be below its width")))
 #endif
 
 #endif

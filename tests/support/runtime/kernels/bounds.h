@@ -10,7 +10,8 @@ RK_INDEXED_KERNEL(wander, RK_PARAM(int64_t, stray), RK_PARAM(int64_t, down),
                   RK_PARAM(int32_t, column), RK_PARAM(int32_t, writes), RK_IN(float, x),
                   RK_OUT(float, y))
 {
-    RK_AT(y, rk_row) = RK_AT(x, rk_row);
+    /* One access stands within another, which must not trip -Wshadow. */
+    RK_AT(y, rk_row) = RK_AT(x, rk_row + (RK_AT(x, rk_row) > 1e30F));
     if (rk_row == stray && writes)
         RK_CELL(y, rk_row + down, column) = 0;
     else if (rk_row == stray)
