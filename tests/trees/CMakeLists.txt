@@ -1,5 +1,5 @@
 # The learner. TREES links it, and INTERNAL shows its headers, as "trees/grow.h".
-rowkern_add_suite(dataset TREES INTERNAL SOURCES dataset.c binning_reference.c)
+rowkern_add_suite(dataset TREES INTERNAL SOURCES dataset.c dataset_failures.c binning_reference.c)
 rowkern_add_suite(dataset_ranks TREES SOURCES dataset_ranks.c binning_reference.c ../cluster/team.c
                   LIBRARIES ranks_part objective_tests DEVICES host LABELS threads)
 foreach(device sim:2 cuda)
