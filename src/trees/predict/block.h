@@ -205,7 +205,7 @@ RK_INLINE void rk_walk_block(const rk_walk *w, int64_t rows, int64_t apart, int6
     const float *values = RK_FOREST_ARRAY(float, w, values);
     const int64_t each = forest->trees_per_round, width = forest->leaf_width;
     __attribute__((aligned(64))) int32_t keys[RK_BLOCK_KEYS];
-    __attribute__((aligned(64))) uint32_t at[RK_BLOCK_ROWS];
+    __attribute__((aligned(64))) uint32_t at[RK_BLOCK_ROWS] = {0};
     float sums[RK_BLOCK_ROWS];
     const rk_block b = {(const rk_forest_node *)(forest + 1), RK_FOREST_ARRAY(uint32_t, w, sets),
                         (rows + 15) / 16 * 16, keys};
