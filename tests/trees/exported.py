@@ -4,7 +4,7 @@ import importlib.util
 import sys
 from pathlib import Path
 
-ROWS, CATEGORIES = 200, 110
+ROWS, CATEGORIES = 200, 70
 
 
 def check(path: Path) -> None:

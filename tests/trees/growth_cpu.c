@@ -16,11 +16,12 @@ static rk_context *cpu_of(int threads)
 START_TEST(bands_give_the_references_trees)
 {
     rk_context *context = cpu_of(1);
+    int banded = 0;
     for (int seed = 1 + 100 * _i; seed < 100 * (_i + 1); seed += 4) {
         problem p = problem_random((uint64_t)seed);
         p.growth.subsample = seed % 3 ? 1 : 0.7;
         nursery n = nursery_new(context, &p);
-        ASSERT(n.grower->tallies, "the case misses its way");
+        banded += n.grower->tallies != NULL;
         n.grower->most_slots = _i ? 2 + seed % 5 : n.grower->most_slots;
         nursery_grow(&n, 0);
         nursery_grow(&n, 1);
@@ -28,6 +29,7 @@ START_TEST(bands_give_the_references_trees)
         nursery_free(&n);
         problem_free(&p);
     }
+    ASSERT(banded >= 20, "only %d cases take the way", banded);
     ASSERT_OK(rk_context_free(context));
 }
 END_TEST
@@ -55,14 +57,14 @@ static problem large_problem(int rows, int width, double gaps)
 /* There are two blocks of rows, and one feature has more bins than a band of several may. */
 START_TEST(bands_of_many_rows_and_bins_give_the_devices_tree)
 {
-    problem p = large_problem(140000, 4, 0.9);
+    problem p = large_problem(140000, 4, 0.88);
     p.sparse = true;
     p.max_bin = 8192;
     p.growth.max_depth = 4;
     rk_context *cpu = cpu_of(1), *sim = ASSERT_MADE(rk_context_new("sim:1", NULL));
     nursery got = nursery_new(cpu, &p), want = nursery_new(sim, &p);
     ASSERT(rk_info_of(got.data->binned.bands).width == 3 && !want.data->binned.bands &&
-               got.data->binned.value_bins[0] > 4096,
+               got.grower->tallies && got.data->binned.value_bins[0] > 4096,
            "the case misses its ways");
     nursery_grow(&got, 0);
     nursery_grow(&want, 0);

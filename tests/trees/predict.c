@@ -257,6 +257,39 @@ START_TEST(a_chain_of_100001_nodes_predicts_saves_and_loads)
 }
 END_TEST
 
+/* The sets end on either side of the longest that a block of rows takes. */
+START_TEST(sets_of_any_length)
+{
+    const int32_t last = 95 + _i;
+    const int32_t left[] = {1, -1, -1}, right[] = {2, -1, -1}, feature[] = {1, 0, 0},
+                  starts[] = {0, 2, 2, 2}, categories[] = {3, last};
+    const float zeros[3] = {0}, value[] = {0, -1, 1};
+    const uint8_t missing_left[] = {1, 0, 0};
+    rk_objective *objective = ASSERT_MADE(rk_objective_new("reg:squarederror", NULL));
+    const rk_feature_info features[] = {{0}, {.categorical = true, .categories = ROWS}};
+    const double start = 0.5;
+    const rk_model_info info = {.size = sizeof info,
+                                .objective = objective,
+                                .width = 2,
+                                .outputs = 1,
+                                .features = features,
+                                .intercept = &start};
+    rk_model *model = ASSERT_MADE(rk_model_new(&info));
+    rk_objective_free(objective);
+    const rk_tree_arrays stump = {sizeof stump, 3,     left, right, feature, zeros,
+                                  missing_left, value, NULL, NULL,  starts,  categories};
+    ASSERT_OK(rk_model_add_tree(model, &stump));
+    float x[ROWS][2] = {{0}};
+    for (int row = 0; row < ROWS; row++)
+        x[row][1] = (float)row;
+    float *got = predict_rows(test_context(), model, x[0], ROWS, RK_PREDICT_MARGINS);
+    for (int row = 0; row < ROWS; row++)
+        ASSERT(got[row] == start + (row == 3 || row == last ? 1 : -1), "row %d: %g", row, got[row]);
+    free(got);
+    rk_model_free(model);
+}
+END_TEST
+
 static void *predict_often(void *shared)
 {
     fixture f = *(fixture *)shared;
@@ -328,6 +361,7 @@ void add_tests(void)
     add_loop_test(values_have_the_link_in_batches_and_in_single_rows, COUNT(shapes));
     add_test(the_host_predicts_when_asked);
     add_test(a_chain_of_100001_nodes_predicts_saves_and_loads);
+    add_loop_test(sets_of_any_length, 2);
     add_test(threads_share_a_predictor_that_outlives_its_model);
     add_test(bad_arguments_are_named);
     add_test(every_step_may_fail);

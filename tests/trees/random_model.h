@@ -13,7 +13,7 @@ typedef struct model_shape {
     bool vector_leaves;
 } model_shape;
 
-enum { CATEGORIES = 110 };
+enum { CATEGORIES = 70 };
 
 /* Features are named f0, f1 ..., and categories c0, c1 ... Thresholds are among the values of
  * random_rows, infinities and both zeros included. */

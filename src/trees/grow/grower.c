@@ -84,8 +84,10 @@ static rk_status make_vectors(rk_grower *grower, int64_t rules_words)
                               &grower->order));
     if (!data->entries)
         return RK_OK;
-    /* Ranks must add up their sums before these enter the pool. */
-    if (data->bands && rk_context_info_of(context).ranks == 1)
+    /* Ranks must add up their sums before these enter the pool. And bands take a pass over the
+     * rows, which does not pay if most are empty. */
+    if (data->bands && rk_context_info_of(context).ranks == 1 &&
+        rk_info_of(data->entries).rows + rules->bins >= data->rows / 2)
         RK_TRY(rk_open_bands(grower));
     RK_TRY(rk_make_vector(context, RK_U64, data->rows, 1, "rows' cells", &grower->found));
     return rk_make_vector(context, RK_I64, 1, 2, "root's sums", &grower->root_sums);

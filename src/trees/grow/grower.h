@@ -43,7 +43,8 @@ struct rk_grower {
     rk_vector *found;   /* sparse data: for each row, 1 + the cell that its node splits on, or 0 */
     rk_vector *summed, *addends, *tallies; /* NULL unless the data is summed by bands */
     rk_vector *turns;                      /* NULL unless the rows can go down by blocks */
-    rk_vector *fixed[2]; /* the tree's gradients and hessians in fixed point; or NULL */
+    rk_vector *fixed[2]; /* the tree's gradients and hessians in fixed point, if it has turns and
+                            one plane */
     rk_vector *exponents, *root_sums, *fresh[RK_SIZE_CLASSES], *pool, *order, *best;
     rk_vector *nodes, *routes, *tasks, *values, *numbers;
 

@@ -5,8 +5,8 @@
 
 #include "candidates.h"
 
-/* The node whose rows a step's group sums. The first `paired / 2` have a sibling to subtract from.
- */
+/* The node whose rows a step's group sums. The first `paired / 2` groups have a sibling to subtract
+ * from. */
 RK_INLINE const rk_node *rk_node_of_group(const rk_split_rules *rules, const int64_t *nodes,
                                           int32_t first, int32_t paired, int32_t group)
 {

@@ -10,19 +10,20 @@
 #include "walk.h"
 
 enum {
-    RK_BLOCK_ROWS = 256,   /* at most */
-    RK_BLOCK_KEYS = 12288, /* of all rows and slots */
+    RK_BLOCK_ROWS = 256,    /* at most */
+    RK_BLOCK_KEYS = 12288,  /* of all rows and slots */
+    RK_BLOCK_SET_WORDS = 4, /* at most, before the last */
     RK_LEAP_LEVELS = 3,
     RK_LEAP_ENDS = 1 << RK_LEAP_LEVELS,
-    RK_MOST_LEAPS = 12 /* cost about as much as three steps */
+    RK_LEAPS_A_STEP = 4, /* cost about the same */
+    RK_MOST_LEAPS = RK_LEAPS_A_STEP * RK_LEAP_LEVELS
 };
 
 typedef struct rk_block {
     const rk_forest_node *nodes;
     const uint32_t *sets;
     int64_t rows; /* a multiple of 16: a last block has made-up ones */
-    /* Slot by slot. They are signed, since SIMD before AVX-512 compares no others.
-     */
+    /* Slot by slot. They are signed, since AVX2 compares no others. */
     const int32_t *keys;
 } rk_block;
 
@@ -73,19 +74,13 @@ RK_INLINE void rk_stage_block(const rk_walk *w, int64_t apart, int64_t rows, int
 /* Sets `answers` to 1 for the keys that go right, and else to 0. */
 RK_INLINE void rk_ask_set(const uint32_t *set, const int32_t *keys, int64_t rows, int32_t *answers)
 {
-    enum { FEW_WORDS = 4 };
-    if (set[0] > FEW_WORDS) {
-        for (int64_t k = 0; k < rows; k++)
-            answers[k] = (int32_t)rk_goes_right(set, 1, 0, 0, rk_unsigned_key(keys[k]));
-        return;
-    }
-    uint32_t words[FEW_WORDS];
-    for (uint32_t word = 0; word < FEW_WORDS; word++)
+    uint32_t words[RK_BLOCK_SET_WORDS];
+    for (uint32_t word = 0; word < RK_BLOCK_SET_WORDS; word++)
         words[word] = word < set[0] ? set[1 + word] : 0;
     RK_SIMD for (int64_t k = 0; k < rows; k++)
     {
         uint32_t bits = 0;
-        for (int32_t word = FEW_WORDS - 1; word >= 0; word--)
+        for (int32_t word = RK_BLOCK_SET_WORDS - 1; word >= 0; word--)
             bits = rk_pick(keys[k] < INT32_MIN + 32 * (word + 1), words[word], bits);
         answers[k] = (int32_t)(bits >> (keys[k] & 31) & 1);
     }
@@ -179,6 +174,8 @@ RK_INLINE void rk_block_to_leaves(const rk_block *b, rk_forest_tree tree, bool h
     splits[0] = tree.root;
     RK_SIMD for (int64_t k = 0; k < b->rows; k++) at[k] = tree.root;
     for (int count = 1; level < tree.depth && count <= RK_MOST_LEAPS; level += RK_LEAP_LEVELS) {
+        if ((uint32_t)count > RK_LEAPS_A_STEP * (tree.depth - level))
+            break;
         int found = 0;
         for (int k = 0; k < count; k++) {
             uint32_t ends[RK_LEAP_ENDS];

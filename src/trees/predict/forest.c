@@ -7,6 +7,7 @@ typedef struct layout {
     const rk_model *model;
     const rk_tree *trees;
     int64_t tree_count, nodes, set_words;
+    uint32_t longest_set;
     rk_forest_header header;
     uint8_t *slots; /* for each feature and way for missing values: 1 + its slot, or 0 */
     uint32_t questions[RK_MOST_SLOTS];
@@ -51,6 +52,8 @@ static void survey(layout *l)
         steps += depth_of(l, tree);
         for (const rk_tree_node *node = tree->nodes; node < tree->nodes + tree->count; node++) {
             l->set_words += node->set_words ? node->set_words + SET_EXTRA_WORDS : 0;
+            if ((uint32_t)node->set_words >= l->longest_set)
+                l->longest_set = (uint32_t)node->set_words + 1;
             const uint32_t question = question_of(node);
             if (!node->left || *slot_of(l, question))
                 continue;
@@ -148,6 +151,7 @@ static rk_status lay_out(rk_forest *forest, rk_context *context, layout *l)
     const int64_t count = place_arrays(l);
     RK_MAKE(forest->words, rk_zeros((size_t)count, sizeof *forest->words));
     forest->nodes = l->nodes;
+    forest->longest_set = l->longest_set;
     memcpy(forest->words, &l->header, sizeof l->header);
     write_trees(l, forest->words);
     for (int32_t k = 0; k < l->model->outputs; k++)

@@ -10,6 +10,7 @@ typedef struct rk_forest {
     uint64_t *words;
     rk_vector *table;
     int64_t rounds, nodes;
+    uint32_t longest_set; /* its words before the last */
 } rk_forest;
 
 /* Lays out the rounds [begin, end). The forest is to be cleared even after a failure. */

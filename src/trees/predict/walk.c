@@ -79,14 +79,16 @@ RK_KERNEL(rk_start_margins, RK_COLUMN_IN(double, intercept),
 /* On the CPU, every row passes through about this many nodes' trees before any sees later ones, so
  * that they stay in the second-level cache. Too few rows would not repay the launches. */
 enum { CACHED_NODES = 1 << 15, FEW_ROWS = 64 };
-enum { LEAST_BLOCK = 32 };
+enum { LEAST_BLOCK = 64, WIDEST_BLOCK_LEAF = 4 };
 
-/* How many rows go through a tree together; 1 for a row at a time. Blocks need SIMD of 8 lanes. */
+/* How many rows go through a tree together; 1 for a row at a time. Blocks need SIMD of 8 lanes,
+ * and gain nothing where long sets or wide leaves make the work. */
 static int64_t block_rows(const rk_forest *forest, const rk_raw_features *raw)
 {
     const rk_forest_header *header = (const rk_forest_header *)forest->words;
     const rk_context_info info = rk_context_info_of(raw->context);
     if (raw->row_starts || !header->staged || raw->rows < LEAST_BLOCK ||
+        forest->longest_set > RK_BLOCK_SET_WORDS || header->leaf_width > WIDEST_BLOCK_LEAF ||
         strcmp(info.cpu_level, "baseline") == 0)
         return 1;
     const int64_t fitting = RK_BLOCK_KEYS / (header->slots + 1) / 16 * 16,
