@@ -74,11 +74,21 @@ static rk_status complete(pipeline *p, int slot)
     return RK_OK;
 }
 
+/* A lone piece has no other to overlap with, and is quicker with no wait between streams. */
+static void *stream_for(const rk_share *share, int purpose)
+{
+    const bool split =
+        share->resident_end > share->rows.begin && share->resident_end < share->rows.end;
+    const bool lone = !split && share->piece_rows >= rk_length(share->rows);
+    return share->device->streams[lone ? RK_STREAM_MAIN : purpose];
+}
+
 static rk_status submit(pipeline *p, int slot, rk_interval rows)
 {
     rk_device *device = p->share->device;
     void *own = device->streams[RK_STREAM_MAIN];
-    void *up = device->streams[RK_STREAM_UPLOAD], *down = device->streams[RK_STREAM_DOWNLOAD];
+    void *up = stream_for(p->share, RK_STREAM_UPLOAD),
+         *down = stream_for(p->share, RK_STREAM_DOWNLOAD);
     rk_window windows[RK_MAX_ARGS];
     route routes[RK_MAX_ARGS];
     int count = 0;
@@ -127,7 +137,7 @@ static rk_status start(pipeline *p)
 {
     const rk_share *share = p->share;
     rk_device *device = share->device;
-    void *up = device->streams[RK_STREAM_UPLOAD];
+    void *up = stream_for(share, RK_STREAM_UPLOAD);
     RK_TRY(rk_device_order(device, up, device, device->streams[RK_STREAM_MAIN]));
     for (int u = 0; u < p->call->count; u++) {
         const rk_slab *home = &home_of(p->call->claims[u].vector)->slab;
