@@ -18,8 +18,8 @@ rk_interval rk_call_rows(const rk_bound_call *call, rk_interval within)
     return (rk_interval){range.begin + first * range.step, range.begin + last * range.step + 1};
 }
 
-/* Where the view's first value lies, or the pair that has it. */
-static uintptr_t start_of(const rk_bound_call *call, int a, const rk_view *view)
+/* Where the pair with the view's first value lies, if its halves are neighbours. */
+static uintptr_t pair_of(const rk_bound_call *call, int a, const rk_view *view)
 {
     return (uintptr_t)view->data - (call->half[a] == 1 ? rk_type_size(view->type) : 0);
 }
@@ -70,7 +70,7 @@ static rk_view view_of_vector(const rk_bound_call *call, int a, const rk_piece *
         view.paired = own_type &&
                       (call->half[a] ? RK_READS(arg->role) : arg[1].type == arg->type) &&
                       view.col_stride == 2 && view.row_stride == 2 * (int64_t)view.width &&
-                      start_of(call, a, &view) % (2 * rk_type_size(view.type)) == 0;
+                      pair_of(call, a, &view) % (2 * rk_type_size(view.type)) == 0;
     if (arg->extent == RK_PER_ROW)
         view.col_stride = 0;
     return view;
@@ -116,7 +116,8 @@ void rk_call_launch(const rk_bound_call *call, rk_interval rows, const rk_window
         piece->own_row &= launch->halos[a] == 0;
         *view = call->use[a] < 0 ? view_of_value(call, &kernel->args[a])
                                  : view_of_vector(call, a, piece, &windows[call->use[a]]);
-        if ((view->packed || view->paired) && start_of(call, a, view) % 16 != 0)
+        const uintptr_t start = view->paired ? pair_of(call, a, view) : (uintptr_t)view->data;
+        if ((view->packed || view->paired) && start % 16 != 0)
             piece->aligned = false;
         if (view->data && kernel->args[a].extent == RK_PER_CELL && !view->packed && !view->paired &&
             !(a > 0 && call->half[a - 1] == 0 && view[-1].paired))

@@ -210,8 +210,22 @@ static uint64_t checksum(const rk_arg *arg, const rk_view *view)
     return sum;
 }
 
+/* A GPU moves 16 bytes at a time on the executor's word, and dies of a misaligned address. */
+static void check_alignment(const sim_work *work)
+{
+    for (int a = 0; a < work->kernel->arg_count && work->launch.piece.aligned; a++) {
+        const rk_view *view = &work->launch.views[a];
+        const bool second = view->paired && RK_READS(work->kernel->args[a].role);
+        if ((view->packed || view->paired) &&
+            (uintptr_t)view->data % 16 != (second ? rk_type_size(view->type) : 0))
+            rk_sim_fault(work->device, "%s would reach '%s' at a misaligned address", work->label,
+                         work->kernel->args[a].name);
+    }
+}
+
 void rk_sim_run_watched(sim_work *work)
 {
+    check_alignment(work);
     const rk_kernel *kernel = work->kernel;
     const rk_view *views = work->launch.views;
     uint64_t sums[RK_MAX_ARGS] = {0};

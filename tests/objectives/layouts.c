@@ -33,6 +33,20 @@ START_TEST(types_orders_and_pairs_give_the_same_bits)
 }
 END_TEST
 
+/* The hessians' column starts at each distance from a multiple of 16 bytes. */
+START_TEST(pairs_in_columns_of_any_length)
+{
+    test_random random = {3};
+    const reference *ref = reference_named("binary:logistic");
+    problem p = draw(ref, ref->ordinary[0], 1200 + _i, 1, &random, false);
+    results plain = solve(&p, (form){0});
+    same_results(&p, &plain, solve(&p, (form){.columns = true, .pairs = true}));
+    same_results(&p, &plain, solve(&p, (form){.doubles = true, .columns = true, .pairs = true}));
+    results_free(&plain);
+    problem_free(&p);
+}
+END_TEST
+
 START_TEST(threads_give_the_same_bits)
 {
     const reference *ref = reference_at(_i);
@@ -151,6 +165,7 @@ void add_tests(void)
 {
     const int count = objective_count();
     add_loop_test(types_orders_and_pairs_give_the_same_bits, count);
+    add_loop_test(pairs_in_columns_of_any_length, 4);
     add_loop_test(no_rows_and_one_row_work, count);
     add_loop_test(a_repeated_gradient_allocates_and_copies_nothing, count);
     add_loop_test(an_asynchronous_gradient_is_the_same, count);
