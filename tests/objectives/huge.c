@@ -19,7 +19,7 @@ static void check_row(rk_vector *grad, rk_vector *hess, int64_t row)
     for (int k = 0; k < CLASSES; k++) {
         const double p = exp((double)huge_margin((float)label, k)) / total;
         ASSERT(fabs(g[k] / (p - (k == label)) - 1) < 1e-5 &&
-                   fabs(h[k] / (2 * p * (1 - p)) - 1) < 1e-5,
+                   fabs(h[k] / fabs(p - (k == label)) - 1) < 1e-5,
                "row %lld, class %d: %g and %g", (long long)row, k, g[k], h[k]);
     }
 }
