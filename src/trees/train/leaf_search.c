@@ -49,8 +49,11 @@ static double plain_factor(const rk_growth *growth, const rk_tree *tree, int32_t
 {
     const double hessian = tree->nodes[n].cover / tree->outputs;
     double length = 0;
-    for (int32_t k = 0; k < tree->outputs; k++)
-        length = fmax(length, fabs((double)tree->values[(size_t)n * tree->outputs + k]));
+    for (int32_t k = 0; k < tree->outputs; k++) {
+        /* With fmax, GCC 12 for aarch64 crashes as it vectorises this. */
+        const double size = fabsf(tree->values[(size_t)n * tree->outputs + k]);
+        length = size > length ? size : length;
+    }
     if (tree->nodes[n].left || length == 0 || !(hessian > 0 && hessian < INFINITY))
         return 0;
     return ((hessian + growth->lambda) / growth->eta + growth->alpha / length) / hessian;
