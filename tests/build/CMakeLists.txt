@@ -1,6 +1,6 @@
 # What the compiler and the lints must refuse, and what the compiler must vectorise.
 
-add_test(NAME layers COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.py)
+add_test(NAME layers COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.py)
 set_tests_properties(layers PROPERTIES LABELS build)
 
 # Each mistake must be refused for its own reason.
@@ -23,7 +23,7 @@ add_refusal(misspell_an_argument "'ex'")
 add_refusal(bind_a_vector_to_a_parameter "incompatible")
 
 _rowkern_options()
-add_test(NAME slips COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/slips.py
+add_test(NAME slips COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/slips.py
                             ${CMAKE_C_COMPILER} ${options_brief_${CMAKE_C_COMPILER_ID}})
 set_tests_properties(slips PROPERTIES LABELS build ENVIRONMENT LC_ALL=C)
 
@@ -41,7 +41,7 @@ if(CMAKE_BUILD_TYPE STREQUAL "Release" AND ROWKERN_CPU_LEVELS
   endif()
   foreach(target rowkern_objects scalar_kernels)
     add_test(NAME vectorised/${target} COMMAND_EXPAND_LISTS
-             COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/vectorised.py
+             COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/vectorised.py
                      ${strictness} $<TARGET_OBJECTS:${target}>)
     set_tests_properties(vectorised/${target} PROPERTIES LABELS build)
   endforeach()
