@@ -10,7 +10,7 @@ target_include_directories(test_dataset_ranks PRIVATE ${PROJECT_SOURCE_DIR}/src)
 add_library(random_model OBJECT random_model.c)
 target_link_libraries(random_model PUBLIC test_support)
 rowkern_add_suite(predict TREES SOURCES predict.c LIBRARIES random_model LABELS threads
-                  DEVICES cpu sim:3 cuda cuda:0,0,0)
+                  DEVICES cpu host sim:3 cuda cuda:0,0,0)
 rowkern_add_suite(stored TREES SOURCES stored.c LIBRARIES random_model DEVICES host)
 rowkern_add_run(stored_at_length host test_stored LABELS trees full ENVIRONMENT ROWKERN_TEST_ROUNDS=100)
 
