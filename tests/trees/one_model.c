@@ -37,6 +37,7 @@ typedef struct outcome {
 typedef struct job {
     table *table;
     const rk_setting *settings;
+    int64_t share; /* of the rows, for each rank of open_share */
     outcome want;
     session sessions[RANKS];
 } job;
@@ -171,6 +172,36 @@ START_TEST(for_any_ranks)
 }
 END_TEST
 
+static rk_status open_share(member *self, void *data)
+{
+    job *j = data;
+    const int64_t begin = self->rank * j->share, end = begin + j->share;
+    session_open(&j->sessions[self->rank], j->table, self->context, begin, end, begin, end,
+                 j->settings);
+    return RK_OK;
+}
+
+/* For dense data and for sparse. The trees are shallow, so that both take the same steps. */
+START_TEST(the_bytes_between_ranks_do_not_grow_with_the_rows)
+{
+    int64_t bytes[2];
+    for (int more = 0; more < 2; more++) {
+        job j = job_new(COUNT(jobs) - 1 - _i);
+        j.settings = SETTINGS({"max_depth", "2"}, {"min_child_weight", "0"});
+        j.share = MOST_ROWS / RANKS / (2 - more);
+        team *t = team_new();
+        team_run(t, open_share, &j);
+        team_run(t, train_part, &j);
+        team_run(t, one_more_round, &j);
+        team_expect(t, RK_OK, "", "");
+        bytes[more] = t->members[0].bytes;
+        close_parts(&j, t);
+    }
+    ck_assert_int_gt(bytes[0], 0);
+    ck_assert_int_eq(bytes[0], bytes[1]);
+}
+END_TEST
+
 /* ---- Failures ---- */
 
 static void expect_whole_rounds(const job *j, const rk_trainer *trainer)
@@ -250,6 +281,8 @@ void add_tests(void)
     if (!test_on("sim") || test_device_count() > 1) {
         add_loop_test(for_any_threads_shards_and_memory_limit, COUNT(jobs));
         add_loop_test(for_any_ranks, COUNT(jobs));
+        if (test_on("cpu"))
+            add_loop_test(the_bytes_between_ranks_do_not_grow_with_the_rows, 2);
         return;
     }
     add_loop_test(a_rank_that_fails_leaves_none_waiting, stride(0) > 1 ? 2 : COUNT(jobs));
